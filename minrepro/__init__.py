@@ -1,0 +1,1 @@
+"""Shrink a failing JAX or torch_xla training run to a short standalone script."""

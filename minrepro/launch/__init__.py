@@ -1,0 +1,1 @@
+"""The data that everything else speaks in: launches, edits, runs and traces."""

@@ -1,0 +1,61 @@
+"""What a sandbox is asked to run, and what comes back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+Json = Any
+Event = Mapping[str, Json]
+Probes = Mapping[str, Mapping[str, Json]]
+
+
+class Frame(NamedTuple):
+    """A place in running code. Python 3.10 knows no columns."""
+
+    path: str
+    line: int
+    function: str = ""
+    column: int | None = None
+    end_line: int | None = None
+    end_column: int | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of one command.
+
+    `env` is the whole environment. `files` lie over the file system, by absolute path, for this run alone; their
+    folders, and `cwd`, are made where they are missing. `probes` maps the name of a module in `worker/probes` to its
+    options. A job that is not `cold` may be forked from a process that has imported `preload`.
+    """
+
+    argv: tuple[str, ...]
+    cwd: str
+    env: Mapping[str, str]
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    probes: Probes = field(default_factory=dict)
+    timeout: float | None = None
+    memory: int | None = None
+    cold: bool = False
+    preload: tuple[str, ...] = ()
+    network: bool = True
+    compile_cache: bool = False  # share JAX's persistent cache with other jobs that ask for it
+    on_cpu: bool = False  # takes no accelerator, whatever the sandbox has
+
+
+@dataclass(frozen=True)
+class Run:
+    """`status` is the exit status, or minus the signal. `fault` says why the run tells nothing about the program."""
+
+    status: int
+    stdout: str = ""
+    stderr: str = ""
+    seconds: float = 0.0
+    events: tuple[Event, ...] = ()
+    timed_out: bool = False
+    exceeded: str | None = None  # the limit that ended it: memory, output, processes or disk
+    peak_memory: int = 0
+    fault: str | None = None
+
+    def of_kind(self, kind: str) -> list[Event]:
+        return [event for event in self.events if event["kind"] == kind]

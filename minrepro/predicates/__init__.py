@@ -1,0 +1,1 @@
+"""Turn a run into a signature; a file per kind of failure."""

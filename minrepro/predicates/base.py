@@ -1,0 +1,82 @@
+"""The contract between a kind of failure and the oracle."""
+
+import ast
+import enum
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from minrepro.launch.launch import Launch
+from minrepro.launch.nodes import Origin
+from minrepro.launch.run import Json, Probes, Run
+
+
+class Verdict(enum.Enum):
+    SAME = "same failure"
+    PASSES = "passes"
+    OTHER = "other failure"
+    TIMEOUT = "timeout"
+    FAULT = "infrastructure fault"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A launch and its run. `rerun` makes a further run, for a judgement that needs one; it costs as much again."""
+
+    launch: Launch
+    run: Run
+    rerun: Callable[[Launch, Probes], Run]
+
+
+class Signature(ABC):
+    """What must stay true of a candidate for it to show the same failure. Fixed by the original run."""
+
+    #: Whether a hit in JAX's compile cache could not hide this failure.
+    allows_compile_cache: bool = True
+
+    @abstractmethod
+    def judge(self, trial: Trial) -> Verdict: ...
+
+    @abstractmethod
+    def summary(self) -> str:
+        """One line, for people."""
+
+    @abstractmethod
+    def facts(self, trial: Trial) -> dict[str, Json]:
+        """The `signature` of report.json, with a `kind`. `trial` is the verified run of the result."""
+
+    def control_passes(self, trial: Trial) -> bool:
+        """Whether a control passes by doing the work, not by skipping it."""
+        return self.judge(trial) is Verdict.PASSES
+
+    def stack(self) -> tuple[frozenset[Origin], ...]:
+        """The user's frames at the moment of the failure, outermost first. The search cuts along them."""
+        return ()
+
+    def required(self) -> frozenset[Origin]:
+        """Code that is part of the failure. A candidate that has lost any of it is refused without a run."""
+        return frozenset()
+
+    def showing(self, launch: Launch) -> ast.Module | None:
+        """The entry script with a line or two added that print the failure, where it would otherwise be silent."""
+        return None
+
+
+class Predicate(ABC):
+    """The kind of failure that the user asked for."""
+
+    @abstractmethod
+    def probes(self) -> Probes:
+        """Installed in every run."""
+
+    @abstractmethod
+    def lock(self, trial: Trial) -> Signature | None:
+        """The signature of the failure in this run of the original, if it has one."""
+
+    @abstractmethod
+    def absence(self, trial: Trial) -> str:
+        """Tell the user why this run is not the failure that they asked for."""
+
+    def patience(self) -> float | None:
+        """Seconds after which a run is ended whatever the original took; for a failure that never ends by itself."""
+        return None

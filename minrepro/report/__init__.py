@@ -1,0 +1,1 @@
+"""What a shrink writes: the report, the issue, and redaction."""

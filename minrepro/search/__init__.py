@@ -1,0 +1,1 @@
+"""The oracle, and the order in which edits are tried."""

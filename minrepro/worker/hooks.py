@@ -1,0 +1,110 @@
+"""What a probe builds on. A probe is a module in `probes` with a function `install(options)`, called in the
+candidate's process before any of its code runs, whether or not the frameworks are imported yet."""
+
+import importlib.util
+import itertools
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from importlib.machinery import ModuleSpec
+from types import CodeType, FrameType, ModuleType, TracebackType
+from typing import Any
+
+_OWN_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
+_events = -1
+_finishers: list[Callable[[], None]] = []
+exception_listeners: list[Callable[[BaseException], None]] = []
+
+
+def open_events(path: str) -> None:
+    global _events
+    _events = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+
+
+def emit(kind: str, **fields: Any) -> None:
+    """Written at once, so that it survives a crash."""
+    os.write(_events, (json.dumps({"kind": kind, "pid": os.getpid(), **fields}) + "\n").encode())
+
+
+def on_exception(listener: Callable[[BaseException], None]) -> None:
+    """Called with an exception that nothing caught, while its traceback still holds the frames."""
+    exception_listeners.append(listener)
+
+
+def at_finish(finisher: Callable[[], None]) -> None:
+    """Called when the program has ended, unless it crashed or was killed."""
+    _finishers.append(finisher)
+
+
+def finish() -> None:
+    while _finishers:
+        _finishers.pop(0)()
+
+
+def after_import(name: str, callback: Callable[[ModuleType], None]) -> None:
+    """Call now if the module is imported, else as soon as the program has imported it."""
+    if name in sys.modules:
+        callback(sys.modules[name])
+    else:
+        sys.meta_path.insert(0, _AfterImport(name, callback))
+
+
+class _AfterImport:
+    def __init__(self, name: str, callback: Callable[[ModuleType], None]) -> None:
+        self.name, self.callback, self.searching = name, callback, False
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name != self.name or self.searching:
+            return None
+        self.searching = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self.searching = False
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_then_call(module: ModuleType) -> None:
+                execute(module)
+                if self in sys.meta_path:
+                    sys.meta_path.remove(self)
+                    self.callback(module)
+
+            spec.loader.exec_module = execute_then_call  # type: ignore[method-assign]
+        return spec
+
+
+def is_ours(path: str) -> bool:
+    return path.startswith(_OWN_FOLDER)
+
+
+def place(code: CodeType, instruction: int, line: int) -> list[Any]:
+    """The fields of `launch.run.Frame`."""
+    end_line = column = end_column = None
+    if sys.version_info >= (3, 11) and instruction >= 0:
+        _, end_line, column, end_column = next(itertools.islice(code.co_positions(), instruction // 2, None))
+    path = code.co_filename if code.co_filename.startswith("<") else os.path.abspath(code.co_filename)
+    return [path, line, code.co_name, column, end_line, end_column]
+
+
+def live_stack(frame: FrameType | None = None) -> list[list[Any]]:
+    """The frames that are running now, outermost first, without ours."""
+    places = []
+    frame = frame or sys._getframe(1)
+    while frame:
+        places.append(place(frame.f_code, frame.f_lasti, frame.f_lineno))
+        frame = frame.f_back
+    return _without_ours(reversed(places))
+
+
+def traceback_stack(traceback: TracebackType | None) -> list[list[Any]]:
+    places = []
+    while traceback:
+        places.append(place(traceback.tb_frame.f_code, traceback.tb_lasti, traceback.tb_lineno))
+        traceback = traceback.tb_next
+    return _without_ours(places)
+
+
+def _without_ours(places: Iterable[list[Any]]) -> list[list[Any]]:
+    return [at for at in places if not is_ours(at[0])]

@@ -1,0 +1,1 @@
+"""Each probe watches one aspect of a run and emits events."""
