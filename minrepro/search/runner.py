@@ -1,0 +1,84 @@
+"""Runs launches in a sandbox."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from minrepro.errors import SandboxError
+from minrepro.launch.launch import Launch
+from minrepro.launch.run import Job, Probes, Run
+from minrepro.predicates.base import Trial
+from minrepro.sandbox.base import Sandbox
+
+FAULT_RETRIES = 4  # with the pauses below, about the ten seconds that a TPU may take to come free
+FIRST_PAUSE = 0.75
+
+
+class Stopped(Exception):
+    """The time is up, or the user has asked to stop."""
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What all jobs of a stage have in common; see `Job`."""
+
+    timeout: float | None = None
+    memory: int | None = None
+    cold: bool = False
+    preload: tuple[str, ...] = ()
+    network: bool = True
+    compile_cache: bool = False
+    on_cpu: bool = False
+
+
+class Runner:
+    """Safe to call from many threads."""
+
+    def __init__(self, sandbox: Sandbox, after_run: Callable[[], None] = lambda: None) -> None:
+        self.sandbox = sandbox
+        self.conditions = Conditions()
+        self.runs = 0
+        self._after_run = after_run
+        self._stopped = threading.Event()
+        self._counting = threading.Lock()
+
+    @property
+    def slots(self) -> int:
+        return self.sandbox.cpu_slots if self.conditions.on_cpu else self.sandbox.slots
+
+    def stop(self) -> None:
+        """Every run, now or later, raises `Stopped`, until `go_on`."""
+        self._stopped.set()
+        self.sandbox.cancel()
+
+    def go_on(self) -> None:
+        self._stopped.clear()
+
+    def check_stopped(self) -> None:
+        if self._stopped.is_set():
+            raise Stopped
+
+    def run(self, launch: Launch, probes: Probes, conditions: Conditions | None = None) -> Run:
+        """Never returns a fault: it is retried, and raised if it lasts."""
+        edited = {path: module.text.encode() for path, module in launch.modules.items() if module.edited}
+        env = {**launch.ambient, **launch.env}
+        job = Job(launch.argv, launch.cwd, env, {**launch.files, **edited}, probes, **vars(conditions or self.conditions))
+        for attempt in range(FAULT_RETRIES + 1):
+            self.check_stopped()
+            run = self.sandbox.run(job)
+            if run.fault is None:
+                with self._counting:
+                    self.runs += 1
+                self._after_run()
+                return run
+            if attempt < FAULT_RETRIES:
+                self._stopped.wait(FIRST_PAUSE * 2**attempt)
+        self.check_stopped()
+        raise SandboxError(f"The sandbox could not run the command: {run.fault}")
+
+    def trial(self, launch: Launch, probes: Probes, conditions: Conditions | None = None) -> Trial:
+        fixed = conditions or self.conditions
+        return Trial(launch, self.run(launch, probes, fixed), lambda other, more: self.run(other, more, fixed))
+
+    def cold(self) -> Conditions:
+        return replace(self.conditions, cold=True, compile_cache=False)
