@@ -1,0 +1,148 @@
+"""What a shrink looks like. Progress goes to standard error, and only the result to standard output."""
+
+import json
+import shlex
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.syntax import Syntax
+from rich.text import Text
+
+from minrepro import units
+from minrepro.cli.status import INTERRUPTED
+from minrepro.launch.run import Json
+from minrepro.pipeline.progress import Observer, Progress
+
+REFRESHES_PER_SECOND = 4  # enough for a clock; drawing competes with the candidates for the processor
+LOG_SECONDS_WHEN_SMALLER = 5.0  # a log shows progress without a line for each step
+LOG_SECONDS_WHEN_STUCK = 60.0  # and shows that the shrink is alive
+LONGEST_SHOWN = 200  # lines; a longer result would only push the summary off the screen
+SCRIPTS = {"repro.py": "python", "command.sh": "bash"}  # the first that exists is shown
+
+
+class PlainDisplay(Observer):
+    """Whole lines, for a log."""
+
+    def __init__(self, console: Console) -> None:
+        self.console = console
+        self.latest: Progress | None = None
+        self._first_tokens = 0
+        self._logged: Progress | None = None
+        self._lock = threading.Lock()
+
+    def locked(self, summary: str) -> None:
+        self.console.print(Text.assemble(("Failure: ", "bold red"), _printable(summary)))
+
+    def note(self, text: str) -> None:
+        self.console.print(Text.assemble(("Note: ", "yellow"), _printable(text)))
+
+    def progress(self, progress: Progress) -> None:
+        with self._lock:
+            self._first_tokens = max(self._first_tokens, progress.tokens)
+            self._show(progress)
+            self.latest = progress
+
+    def _show(self, progress: Progress) -> None:
+        if _worth_a_line(self._logged, progress):
+            self._logged = progress
+            self.console.print(self._line(progress))
+
+    def _line(self, progress: Progress) -> Text:
+        parts = [_count(progress.runs, "run"), units.clock(progress.seconds)]
+        if progress.tokens:  # unknown until the original has run
+            size = _count(progress.tokens, "token")
+            if progress.tokens < self._first_tokens:
+                size += f" (from {self._first_tokens:,})"
+            parts = [size, _count(progress.settings, "setting"), *parts]
+        return Text.assemble((f"{progress.stage:<9}", "bold"), " ", ", ".join(parts))
+
+
+class LiveDisplay(PlainDisplay):
+    """One line that is redrawn, below a line for each finished stage."""
+
+    def __init__(self, console: Console) -> None:
+        super().__init__(console)
+        self._spinner = Spinner("dots" if console.encoding.startswith("utf") else "line", style="cyan")
+        self._heard = time.monotonic()
+
+    def _show(self, progress: Progress) -> None:
+        self._heard = time.monotonic()
+        if self.latest and self.latest.stage != progress.stage:
+            self.console.print(Text("  ") + self._line(progress._replace(stage=self.latest.stage)), style="dim")
+
+    def __rich__(self) -> RenderableType:
+        latest = self.latest or Progress("starting", 0, 0, 0, 0.0)
+        now = latest._replace(seconds=latest.seconds + time.monotonic() - self._heard)
+        self._spinner.update(text=self._line(now))
+        return self._spinner
+
+
+@contextmanager
+def display() -> Iterator[PlainDisplay]:
+    console = Console(stderr=True, soft_wrap=True, highlight=False)
+    if not console.is_interactive:
+        yield PlainDisplay(console)
+        return
+    live = LiveDisplay(console)
+    with Live(live, console=console, transient=True, refresh_per_second=REFRESHES_PER_SECOND, redirect_stdout=False):
+        yield live
+
+
+def follow(shrink: Callable[[Observer], Mapping[str, Json]], out: Path, *, as_json: bool) -> None:
+    """Show a shrink while it runs, and then its result."""
+    with display() as shown:
+        report = shrink(shown)
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        _show_script(out)
+    _show_outcome(shown.console, report, out)
+    if report.get("stopped") == "interrupted":
+        raise typer.Exit(INTERRUPTED)
+
+
+def _show_script(out: Path) -> None:
+    name = next((name for name in SCRIPTS if (out / name).is_file()), None)
+    if name is None:
+        return
+    text = (out / name).read_text(encoding="utf-8", errors="replace")
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.flush()
+    elif text.count("\n") <= LONGEST_SHOWN:
+        console = Console(soft_wrap=True)
+        syntax = Syntax("", SCRIPTS[name], theme="ansi_dark", background_color="default")
+        console.rule(name, style="dim")
+        console.print(syntax.highlight(_printable(text)), end="")
+        console.rule(style="dim")
+
+
+def _show_outcome(console: Console, report: Mapping[str, Json], out: Path) -> None:
+    written = sorted(path.name + "/" * path.is_dir() for path in out.iterdir() if not path.name.startswith("."))
+    console.print(Text.assemble(("Wrote ", "bold green"), f"{out}: {', '.join(written)}"))
+    if report.get("stopped") in ("budget", "interrupted"):
+        console.print(Text(f"Stopped early. To go on: minrepro resume {shlex.quote(str(out))}"))
+
+
+def _worth_a_line(logged: Progress | None, now: Progress) -> bool:
+    if logged is None or logged.stage != now.stage:
+        return True
+    same_size = (logged.tokens, logged.settings) == (now.tokens, now.settings)
+    return now.seconds - logged.seconds >= (LOG_SECONDS_WHEN_STUCK if same_size else LOG_SECONDS_WHEN_SMALLER)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _printable(text: str) -> str:
+    """A program's own message must not steer the terminal."""
+    return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in text)
