@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from minrepro.launch.launch import Launch
 from minrepro.launch.nodes import Origin
 from minrepro.launch.run import Json, Probes, Run
+from minrepro.predicates.describe import describe
 
 
 class Verdict(enum.Enum):
@@ -44,6 +45,10 @@ class Signature(ABC):
     @abstractmethod
     def facts(self, trial: Trial) -> dict[str, Json]:
         """The `signature` of report.json, with a `kind`. `trial` is the verified run of the result."""
+
+    def describe(self, trial: Trial) -> str:
+        """A few words on what happened in any run."""
+        return describe(trial.run)
 
     def control_passes(self, trial: Trial) -> bool:
         """Whether a control passes by doing the work, not by skipping it."""
