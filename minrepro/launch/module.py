@@ -5,6 +5,7 @@ import re
 import warnings
 from functools import cached_property
 
+from minrepro.launch.fstrings import unparse
 from minrepro.launch.nodes import Origin, carry_identity, mark_origins, origin_of, walk
 from minrepro.launch.run import Frame
 
@@ -38,7 +39,7 @@ class Module:
 
     @staticmethod
     def from_tree(path: str, name: str, tree: ast.Module) -> "Module":
-        return Module(path, name, ast.unparse(_with_lines(tree)) + "\n", edited=True, like=tree)
+        return Module(path, name, unparse(_with_lines(tree)) + "\n", edited=True, like=tree)
 
     def with_layout(self, text: str) -> "Module":
         """The same code, laid out or commented differently."""
