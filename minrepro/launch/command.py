@@ -55,9 +55,8 @@ def read_command(words: Sequence[str], cwd: str, environ: Mapping[str, str], *, 
     notes: tuple[str, ...] = ()
 
     python = _default_python(path) if local else "python"
-    if rest[0].endswith((".py", ".ipynb")) and (
-        os.path.lexists(os.path.join(cwd, rest[0])) or not shutil.which(rest[0], path=path)
-    ):
+    here = os.path.lexists(os.path.join(cwd, rest[0]))
+    if rest[0].endswith((".py", ".ipynb")) and (here or not (" " in rest[0] or shutil.which(rest[0], path=path))):
         rest.insert(0, (local and _shebang_python(os.path.join(cwd, rest[0]))) or python)
     elif rest[0].endswith(".sh") and os.path.isfile(os.path.join(cwd, rest[0])):
         rest[:1] = _shell_for(os.path.join(cwd, rest[0]))

@@ -10,6 +10,7 @@ import tokenize
 from minrepro.launch.nodes import rewrite, transform
 
 _LINE_WITH_FIELD = re.compile(r"""^.*?\bf['"][^{\n]*(\{.*\}).*$""", re.MULTILINE)
+_RISKY = re.compile(r"""['"\\]""")
 _FIELD = "\U0010fffe"  # a noncharacter: where a field's expression goes
 _QUOTES = ("'", '"', "'''", '"""')
 
@@ -19,11 +20,12 @@ def unparse(tree: ast.Module) -> str:
         text = ast.unparse(tree)
     except ValueError:  # before 3.12, for a backslash inside a field
         return ast.unparse(rewrite(tree, _as_printed))
-    if sys.version_info < (3, 12) or ("f'" not in text and 'f"' not in text):
+    if "f'" not in text and 'f"' not in text:
         return text
-    return _LINE_WITH_FIELD.sub(
-        lambda line: _portable_line(line[0]) if re.search(r"""['"\\]""", line[1]) else line[0], text
-    )
+    if sys.version_info >= (3, 12):
+        return _LINE_WITH_FIELD.sub(lambda line: _portable_line(line[0]) if _RISKY.search(line[1]) else line[0], text)
+    # Out of quotes, the older printer escapes those inside a field.
+    return ast.unparse(rewrite(tree, _as_printed)) if "\\'" in text else text
 
 
 @functools.lru_cache(maxsize=4096)  # the same lines come back in every candidate
