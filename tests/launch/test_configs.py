@@ -80,7 +80,7 @@ def test_a_yaml_edit_leaves_the_rest_alone(changes, old, new, mark, newline):
 
 
 def test_a_key_takes_its_comment_and_a_paragraph_its_blank_line():
-    text = "a: 1\n\n# About b\nb: 2\n# About c\nc: 3\n\nd: 4"
+    text = "a: 1\n\n# Section\n\n# About b\nb: 2\n# About c\nc: 3\n\nd: 4"
     assert edit("a.yml", text, {"b": None, "c": None}) == "a: 1\n\nd: 4"
 
 
@@ -188,7 +188,12 @@ def test_in_a_file_of_arguments_a_flag_goes_with_its_value():
 
 
 def test_a_config_that_does_not_parse_goes_by_lines():
-    assert {entry.kind for entry in read_config("a.yaml", b"a: 1\n{% if x %}\nb: 2\n")} == {"line"}
+    assert values("a.yaml", "a: 1\n{% if x %}\nb: 2\n") == {"a": "1", "{% if x %}": None, "b": "2"}
+    assert edit("a.json", '{\n// why\n"a": 1,\n"b": 2,\n}', {'"a"': None}) == '{\n// why\n"b": 2,\n}'
+
+
+def test_lines_may_end_in_a_carriage_return():
+    assert values("a.yml", "a: 1\rb: 2\r") == {"a": "1", "b": "2"}
 
 
 def test_bytes_of_another_encoding_are_kept():

@@ -41,6 +41,7 @@ def _parse(path: str, content: bytes, holds_arguments: bool) -> Config | None:
         return None
     name = os.path.basename(path).lower()
     text = content.decode("utf-8-sig", errors="surrogateescape")
+    text = text if "\n" in text else text.replace("\r", "\n")
     config: Config | None = None
     try:
         if holds_arguments or name.endswith(_LINE_SUFFIXES):
@@ -51,7 +52,10 @@ def _parse(path: str, content: bytes, holds_arguments: bool) -> Config | None:
             config = read_json(text)
         elif name.endswith(".toml"):
             config = TomlConfig(text)
-    except (Unreadable, RecursionError):
-        # JSON that doesn't parse is nearly always one record to a line: data.
-        config = None if name.endswith(".json") else LineConfig(text, holds_arguments=False)
+    except RecursionError:
+        return None
+    except Unreadable:
+        # JSON that doesn't parse either has comments, or is data with a record on each line.
+        has_records = name.endswith(".json") and text.partition("\n")[0].strip().endswith(("}", "]"))
+        config = None if has_records else LineConfig(text, holds_arguments=False)
     return config if config and len(config.entries) <= MAX_CONFIG_ENTRIES else None

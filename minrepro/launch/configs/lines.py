@@ -61,7 +61,7 @@ def _statements(text: str, holds_arguments: bool) -> Iterator[tuple[int, int]]:
             following = lines[at][0].strip() if at < len(lines) else ""
             bare = is_flag(words) and not re.search(r"[\s=]", words)
             at += bool(bare and following and not (is_flag(following) or is_override(following) or following[0] == "#"))
-        else:
+        elif words != "{":  # which opens a whole file of JSON
             at = _end_of_value([line[0] for line in lines[first : first + _LONGEST_VALUE]]) + first
         yield lines[first].start(), lines[at - 1].end()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from minrepro.launch.configs.base import Entry, Numbering, Splice, spliced
 
-_COMMENTS_ABOVE = re.compile(r"(?:^[ \t]*#.*\n)+\Z", re.MULTILINE)
+_COMMENT_LINE = re.compile(r"^[ \t]*#", re.MULTILINE)
 _BLANK_LINES = re.compile(r"(?:[ \t]*\r?\n)*")
 _AFTER_BLANK_LINE = re.compile(r"(?:\A|\n[ \t]*\r?\n)\Z")
 
@@ -89,8 +89,8 @@ class NestedConfig:
                 start = _line_start(text, item.start)
                 # The comments above the first key are the file's own, and Hydra reads some of them.
                 floor = _line_end(text, items[index - 1].value.end) if index else start
-                comments = _COMMENTS_ABOVE.search(text[floor:start])
-                yield start - len(comments[0] if comments else ""), _line_end(text, item.value.end), ""
+                comment = _COMMENT_LINE.search(text, floor, start)
+                yield comment.start() if comment else start, _line_end(text, item.value.end), ""
             elif item.start < kept[-1].start:
                 yield item.start, items[index + 1].start, ""
             else:
