@@ -1,0 +1,1 @@
+"""Keyword spotting with gated linear recurrences."""
