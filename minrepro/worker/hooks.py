@@ -15,6 +15,7 @@ _OWN_FOLDER = os.path.dirname(os.path.abspath(__file__)) + os.sep
 _events = -1
 _finishers: list[Callable[[], None]] = []
 exception_listeners: list[Callable[[BaseException], None]] = []
+replaced_variables: dict[str, tuple[str, str | None]] = {}  # what the sandbox set, and what the job had
 
 
 def open_events(path: str) -> None:
@@ -25,6 +26,21 @@ def open_events(path: str) -> None:
 def emit(kind: str, **fields: Any) -> None:
     """Written at once, so that it survives a crash."""
     os.write(_events, (json.dumps({"kind": kind, "pid": os.getpid(), **fields}) + "\n").encode())
+
+
+def given_environment() -> dict[str, str]:
+    """The environment of this process, without what the sandbox put into it."""
+    environment = os.environ.copy()
+    for name, (ours, given) in replaced_variables.items():
+        if name == "PYTHONPATH":
+            startup = ours.partition(":")[0]
+            given = ":".join(entry for entry in environment.get(name, "").split(":") if entry != startup) or None
+        elif environment.get(name) != ours:
+            continue
+        environment.pop(name, None)
+        if given is not None:
+            environment[name] = given
+    return environment
 
 
 def on_exception(listener: Callable[[BaseException], None]) -> None:

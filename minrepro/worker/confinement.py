@@ -1,0 +1,64 @@
+"""Finds the best confinement that this host allows."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from . import linux, namespaces
+from .channel import Channel
+from .copies import Copies
+from .jail import Jail, Needs
+from .servers import Servers
+
+LEVELS = ("namespaces", "landlock", "none")
+
+
+@dataclass(frozen=True)
+class Confinement:
+    level: str
+    make_jail: Callable[[Needs], Jail]
+    servers: Servers
+    refusal: str = ""  # why there are no namespaces
+
+
+def supervise(
+    scratch: str, holes: tuple[str, ...], slots: int, best: str, serve: Callable[[Confinement], None]
+) -> None:
+    """Calls `serve` in a descendant, and returns when that has ended."""
+    refusal = "they are turned off"
+    if best == "namespaces":
+        refusal = _in_namespaces(scratch, holes, slots, serve) if sys.platform == "linux" else "this is not Linux"
+    if refusal:
+        landlock = best != "none" and linux.landlock_version() > 0
+        copies = Copies(scratch, holes, landlock, shutil.disk_usage(scratch).free // (slots + 1))
+        servers = Servers(None, [scratch, "/dev/shm", *holes] if landlock else None)
+        serve(Confinement("landlock" if landlock else "none", copies.jail, servers, refusal))
+
+
+def _in_namespaces(scratch: str, holes: tuple[str, ...], slots: int, serve: Callable[[Confinement], None]) -> str:
+    """Why not, if it failed. Tried in a child, since there is no way back out of a user namespace."""
+    ours, theirs = Channel.pair()
+    if child := os.fork():
+        theirs.close()
+        answer = ours.receive()
+        os.waitpid(child, 0)
+        return str(answer["refusal"]) if answer else "the attempt was killed"
+    try:
+        linux.die_with_parent()
+        privileged = namespaces.isolate()
+        if first := os.fork():
+            os.waitpid(first, 0)
+            os._exit(0)
+        linux.die_with_parent()
+        maker = namespaces.Namespaces.set_up(scratch, holes, privileged, slots)
+        maker.jail(Needs(scratch, network=False)).close()
+    except BaseException as error:
+        theirs.send({"refusal": str(error) or repr(error)})
+        os._exit(1)
+    theirs.send({"refusal": ""})
+    try:
+        serve(Confinement("namespaces", maker.jail, Servers(lambda needs: maker.jail(needs, False), None)))
+    finally:
+        os._exit(0)  # the kernel now ends every process inside

@@ -1,0 +1,114 @@
+"""Makes a forked child's `import jax` mean what it would in a fresh process, given the environment at that moment."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from .imports import Access, Record, matching, watch_imports
+
+FLAG_LISTS = ("XLA_FLAGS", "LIBTPU_INIT_ARGS")  # imports only add to these; the backend reads them when it starts
+_OWN_TO_EACH_JOB = ("TMPDIR", "MINREPRO_JOB", "PYTHONPATH", "PWD", "OLDPWD", "_")
+_BOOLEANS = dict.fromkeys(("y", "yes", "t", "true", "on", "1"), True)
+_BOOLEANS |= dict.fromkeys(("n", "no", "f", "false", "off", "0"), False)
+
+
+def _boolean(text: str) -> bool:
+    return _BOOLEANS[text.lower()]
+
+
+# JAX copies these into its config at import, and acts on them only later.
+JAX_SETTINGS: dict[str, Callable[[str], object]] = {
+    "JAX_CHECK_TRACER_LEAKS": _boolean,
+    "JAX_COMPILATION_CACHE_DIR": str,
+    "JAX_DEBUG_INFS": _boolean,
+    "JAX_DEBUG_NANS": _boolean,
+    "JAX_DEFAULT_MATMUL_PRECISION": str,
+    "JAX_DEFAULT_PRNG_IMPL": str,
+    "JAX_DISABLE_JIT": _boolean,
+    "JAX_ENABLE_COMPILATION_CACHE": _boolean,
+    "JAX_ENABLE_X64": _boolean,
+    "JAX_EXPLAIN_CACHE_MISSES": _boolean,
+    "JAX_LOG_COMPILES": _boolean,
+    "JAX_NUMPY_DTYPE_PROMOTION": str,
+    "JAX_NUMPY_RANK_PROMOTION": str,
+    "JAX_NUM_CPU_DEVICES": int,
+    "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": float,
+    "JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES": int,
+    "JAX_PLATFORMS": str,
+    "JAX_PLATFORM_NAME": str,
+    "JAX_THREEFRY_PARTITIONABLE": _boolean,
+    "JAX_TRACEBACK_FILTERING": str,
+}
+_JAX_CONFIG_MODULES = ("jax._src.config", "jax._src.xla_bridge")
+
+Variables = dict[str, str | None]
+
+
+class Replay:
+    """Prepared once in the server, and started in each child."""
+
+    def __init__(self, record: Record) -> None:
+        self._pending = [access for access in record.accesses if access.name not in _OWN_TO_EACH_JOB]
+        self._brings_in: dict[str, set[str]] = {}
+        for reader, causes in record.leading_to({access.module for access in self._pending}).items():
+            for cause in causes:
+                self._brings_in.setdefault(cause, set()).add(reader)
+        self._reached: set[str] = set()
+
+    def start(self, give_up: Callable[[Variables], NoReturn]) -> None:
+        """`give_up` gets the variables that another server would have to import with."""
+        self._give_up = give_up
+        if self._pending:
+            watch_imports(self._notice)
+
+    def _notice(self, importer: str, names: list[str]) -> None:
+        # A probe, and what it calls, may use a framework before the program has imported it.
+        if importer.startswith(str(__package__)) or not self._brings_in.get(importer, self._reached) <= self._reached:
+            return
+        readers: set[str] = set()
+        for name in names:
+            while name and name not in self._brings_in:
+                name = name.rpartition(".")[0]
+            readers.update(self._brings_in.get(name, ()))
+        if readers <= self._reached:
+            return
+        self._reached |= readers
+        due = [access for access in self._pending if access.module in readers]
+        self._pending = [access for access in self._pending if access.module not in readers]
+        before = os.environ.copy()
+        if different := [access.name for access in due if not _replay(access)]:
+            self._give_up(_as_found(different, before))
+
+
+def _replay(access: Access) -> bool:
+    """Whether this process now stands as if the access had been made in it."""
+    if access.name.endswith("*"):
+        return matching(access.name, os.environ) == access.value
+    value = os.environ.get(access.name)
+    if access.name in FLAG_LISTS:
+        if access.written:
+            given = {flag.partition("=")[0] for flag in f"{value or ''} {access.value or ''}".split()}
+            added = [flag for flag in access.written.split() if flag.partition("=")[0] not in given]
+            os.environ[access.name] = " ".join([value, *added] if value else added)
+    elif not access.writes:
+        return value == access.value or (access.module in _JAX_CONFIG_MODULES and _configure_jax(access.name, value))
+    elif access.written is None:
+        os.environ.pop(access.name, None)
+    else:
+        os.environ[access.name] = access.written
+    return True
+
+
+def _configure_jax(name: str, value: str | None) -> bool:
+    if not value or name not in JAX_SETTINGS:
+        return False
+    try:
+        sys.modules["jax"].config.update(name.lower(), JAX_SETTINGS[name](value))
+    except Exception:  # a real import shows the real complaint
+        return False
+    return True
+
+
+def _as_found(names: list[str], environment: dict[str, str]) -> Variables:
+    return {name: matching(name, environment) if name.endswith("*") else environment.get(name) for name in names}

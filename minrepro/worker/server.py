@@ -1,0 +1,203 @@
+"""A fork server: a process that has imported the frameworks, and forks a child for each job.
+
+It never imports more itself. It forks another server to do that, so a failed import spoils nothing.
+"""
+
+import contextlib
+import gc
+import importlib
+import os
+import select
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from . import jail, linux, program, uncaught, watching
+from .channel import Channel, Message
+from .imports import Record
+from .replay import Replay, Variables
+
+RUN, EXTEND = b"r", b"e"
+
+
+def main(arguments: Sequence[str]) -> None:
+    at_start = frozenset(vars(sys.modules["__main__"])["MODULES_AT_START"])
+    for probe in os.listdir(os.path.join(os.path.dirname(__file__), "probes")):
+        if probe.endswith(".py"):
+            with contextlib.suppress(Exception):  # the job that asks for it will say why
+                importlib.import_module(f"{__package__}.probes.{probe[:-3]}")
+    uncaught.install()  # before any import can take `sys.exit` for itself
+    server = _Server(Channel.at(int(arguments[0])), at_start)
+    while True:
+        server.preload()
+        server.serve()
+
+
+class _Server:
+    def __init__(self, control: Channel, at_start: frozenset[str]) -> None:
+        self._control, self._at_start, self._record = control, at_start, Record()
+        self._own_pids: int | None = None
+
+    def preload(self) -> None:
+        """Answers with the modules that spoil a server, if there are any, and then leaves."""
+        order = self._control.receive() or os._exit(0)
+        for name, value in order["variables"].items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+        avoided, spoilers = set(order["avoid"]), []
+        gc.disable()
+        for name in order["preload"]:
+            if trouble := self._import(name):
+                spoilers = [name]
+                break
+        else:
+            trouble = "edited"
+            edited = [name for name, path in _files().items() if path in avoided]
+            causes = set().union(*self._record.leading_to(edited).values())
+            spoilers = [name for name in order["preload"] if name in causes] or (order["preload"] if edited else [])
+        reads = [[access.name, access.value] for access in self._record.accesses if not access.writes]
+        self._control.send({"spoilers": spoilers, "trouble": trouble, "reads": reads, "files": list(_files().values())})
+        if spoilers:
+            os._exit(0)
+        self._replay = Replay(self._record)
+        self._added = frozenset(name for name in sys.modules if "." not in name) - self._at_start
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+        linux.flush_c_streams()
+        gc.freeze()
+        gc.enable()
+
+    def _import(self, name: str) -> str | None:
+        """What went wrong that a child would feel. A module that is simply missing leaves nothing behind."""
+        before = len(sys.modules)
+        try:
+            with self._record.recording():
+                importlib.import_module(name)
+        except BaseException as error:
+            missing = isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}.")
+            if not missing and len(sys.modules) != before:
+                return "failed"
+        return "started" if _has_started_something() else None
+
+    def serve(self) -> None:
+        """Returns only in a new server."""
+        woken, wake = os.pipe()
+        os.set_blocking(wake, False)
+        old_handler = signal.signal(signal.SIGCHLD, lambda *_: None)
+        old_wakeup = signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        children: dict[int, Channel] = {}
+        listening = [self._control.fileno(), woken]
+        while children or len(listening) > 1:
+            ready = select.select(listening, [], [])[0]
+            if woken in ready:
+                os.read(woken, 4096)
+                _reap(children)
+                continue
+            tag, files = self._control.receive_files()
+            if not tag:
+                del listening[0]
+                continue
+            channel = Channel.at(files[0])
+            if pid := self._fork(files[3:4]):
+                for descriptor in files[1:]:
+                    os.close(descriptor)
+                if tag == RUN and pid > 0:
+                    children[pid] = channel
+                    with contextlib.suppress(OSError):
+                        channel.send({"pid": pid})
+                else:
+                    channel.close()
+                continue
+            signal.set_wakeup_fd(old_wakeup)
+            signal.signal(signal.SIGCHLD, old_handler)
+            for other in (self._control, *children.values()):
+                other.close()
+            os.close(woken)
+            os.close(wake)
+            if tag == EXTEND:
+                self._control = channel
+                return
+            self._become_job(channel, files[1:3], files[3:])
+        os._exit(0)
+
+    def _fork(self, pids: Sequence[int]) -> int:
+        """Among the given process ids, if any. Negative if the system refuses."""
+        if pids and self._own_pids is None:
+            self._own_pids = os.open("/proc/self/ns/pid", os.O_RDONLY)
+        try:
+            for namespace in pids:
+                linux.join(namespace)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # JAX and Python 3.12 warn of threads that do not exist yet
+                pid = os.fork()
+        except OSError:
+            pid = -1
+        if pid and self._own_pids is not None:
+            linux.join(self._own_pids)
+        return pid
+
+    def _become_job(self, channel: Channel, outputs: Sequence[int], namespaces: Sequence[int]) -> NoReturn:
+        def give_up(variables: Variables | None) -> NoReturn:
+            channel.send({"needs": variables})
+            os._exit(1)
+
+        try:
+            order: Message = channel.receive() or os._exit(1)
+            if self._own_pids is not None:
+                os.close(self._own_pids)
+            jail.enter(order, outputs, namespaces)
+            _replace_environment(order["env"])
+            command = program.parse(order["argv"])
+            if command is None or not program.prepare(command, self._added):
+                give_up(None)
+            if watching.JOB_VARIABLE in os.environ:
+                watching.start()
+            self._replay.start(give_up)
+        except BaseException as error:
+            channel.send({"error": f"could not start the job: {error!r}"})
+            os._exit(1)
+        program.run(command)
+
+
+def _reap(children: dict[int, Channel]) -> None:
+    with contextlib.suppress(ChildProcessError):
+        while (ended := os.wait4(-1, os.WNOHANG))[0]:
+            if channel := children.pop(ended[0], None):
+                with contextlib.suppress(OSError):
+                    channel.send({"status": os.waitstatus_to_exitcode(ended[1]), "peak": ended[2].ru_maxrss})
+                channel.close()
+
+
+def _replace_environment(wanted: dict[str, str]) -> None:
+    held = os.environ.copy()
+    for name in held.keys() - wanted.keys():
+        del os.environ[name]
+    os.environ.update(wanted.items() - held.items())
+
+
+def _files() -> dict[str, str]:
+    folders: dict[str, str] = {}
+    files = {}
+    for name, module in list(sys.modules.items()):
+        if isinstance(path := getattr(module, "__dict__", {}).get("__file__"), str):
+            folder, file = os.path.split(path)
+            files[name] = os.path.join(
+                folders.get(folder) or folders.setdefault(folder, os.path.realpath(folder)), file
+            )
+    return files
+
+
+def _has_started_something() -> bool:
+    """A backend or a thread would be missing in a child, which then hangs."""
+    bridge, xla, torch = (sys.modules.get(name) for name in ("jax._src.xla_bridge", "_XLAC", "torch"))
+    return bool(
+        threading.active_count() > 1
+        or getattr(bridge, "_backends", None)
+        or getattr(xla, "_xla_runtime_is_initialized", bool)()
+        or (torch and torch.cuda.is_initialized())
+    )

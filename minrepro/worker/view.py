@@ -1,0 +1,179 @@
+"""Builds a copy-on-write view of the whole file system, in a mount namespace of its own."""
+
+import contextlib
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from . import linux
+
+_KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
+# Without root each folder costs a mount of its own, and these hold nothing that such a user could change.
+_SYSTEM_FOLDERS = ("/bin", "/boot", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/lost+found", "/sbin", "/snap")
+_LARGEST_COPY = 1 << 16  # a file that no overlay can cover is copied up to this size, and read-only above it
+_MOST_SHARED_MEMORY_FILES = 64  # each costs a mount
+_KEPT_FLAGS = linux.NO_SUID | linux.NO_DEVICES | linux.NO_EXEC  # a user namespace may not clear these
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def mount_points() -> list[str]:
+    with open("/proc/self/mountinfo", "rb") as table:
+        escaped = {line.split()[4] for line in table}
+    return sorted(os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), at)) for at in escaped)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All paths are real: they pass through no link."""
+
+    files: Mapping[str, bytes]
+    folders: Iterable[str]  # made where missing, and writable even beneath another user's folder
+    holes: Mapping[str, str]  # a path in the view, and the real one that it writes through to
+
+
+class View:
+    """`space` is an empty folder that takes all that is written. `mounts` are the host's mount points."""
+
+    def __init__(self, space: str, mounts: list[str], layout: Layout, privileged: bool) -> None:
+        self._space, self._mounts, self._layout, self._privileged = space, mounts, layout, privileged
+        self._root = f"{space}/root"
+        self._layers = 0
+        self._wanted = {*layout.folders, *map(os.path.dirname, layout.files)}
+
+    def enter(self) -> None:
+        os.mkdir(self._root)
+        linux.mount(self._root, self._root, flags=linux.BIND)
+        if not self._cover("/"):
+            raise OSError("the kernel refuses overlay mounts")
+        self._add_kernel_folders()
+        for path, real in self._layout.holes.items():
+            if os.path.isdir(real):
+                os.makedirs(self._root + path, exist_ok=True)
+            linux.mount(real, self._root + path, flags=linux.BIND | linux.RECURSIVE)
+        os.chdir(self._root)
+        linux.mount(".", "/", flags=linux.MOVE)
+        os.chroot(".")
+
+    def _cover(self, folder: str) -> bool:
+        """Whether any overlay was mounted. A user namespace allows none over a folder that has mounts beneath it."""
+        beneath = [at for at in self._mounts if at != folder and is_within(at, folder)]
+        if (self._privileged or not beneath) and self._overlay(folder, beneath):
+            for at in beneath:
+                if not any(at != other and is_within(at, other) for other in beneath):
+                    self._cover_entry(at)
+            return True
+        if not beneath or not os.access(folder, os.R_OK | os.X_OK):
+            self._bind_read_only(folder)
+            return False
+        covered = False
+        for entry in list(os.scandir(folder)):
+            with contextlib.suppress(FileNotFoundError, PermissionError):
+                covered |= self._mirror(entry)
+        self._fill(self._root + folder.rstrip("/"), folder, self._subfolders(folder))
+        return covered
+
+    @staticmethod
+    def _subfolders(folder: str) -> list[str]:
+        return [entry.path for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False)]
+
+    def _mirror(self, entry: os.DirEntry[str]) -> bool:
+        target = self._root + entry.path
+        if entry.is_symlink():
+            os.symlink(os.readlink(entry.path), target)
+        elif entry.is_dir():
+            os.mkdir(target)
+            return self._cover_entry(entry.path)
+        elif entry.is_file() and entry.path not in self._layout.files:
+            if entry.stat().st_size <= _LARGEST_COPY:
+                shutil.copy2(entry.path, target)
+            else:
+                open(target, "x").close()
+                self._bind_read_only(entry.path)
+        return False
+
+    def _cover_entry(self, path: str) -> bool:
+        if path in _KERNEL_FOLDERS or path in self._layout.files or not os.path.exists(self._root + path):
+            return False
+        needed = any(is_within(folder, path) for folder in self._wanted)
+        if os.path.isdir(path) and (needed or not self._is_closed(path)):
+            return self._cover(path)
+        self._bind_read_only(path)
+        return False
+
+    @staticmethod
+    def _is_closed(folder: str) -> bool:
+        if os.statvfs(folder).f_flag & os.ST_RDONLY or not os.access(folder, os.X_OK):
+            return True
+        return folder in _SYSTEM_FOLDERS and not os.access(folder, os.W_OK)
+
+    def _overlay(self, folder: str, beneath: list[str]) -> bool:
+        self._layers += 1
+        upper, work = f"{self._space}/{self._layers}", f"{self._space}/{self._layers}w"
+        os.mkdir(upper)
+        os.mkdir(work)
+        os.chmod(upper, stat.S_IMODE(os.stat(folder).st_mode) | stat.S_IRWXU)
+        self._fill(upper, folder, [at for at in beneath if at not in self._layout.files])
+        lower, upper, work = (re.sub(r"([\\,:])", r"\\\1", path) for path in (folder, upper, work))
+        options = f"lowerdir={lower},upperdir={upper},workdir={work}"
+        # `volatile` spares a sync of the whole disk at the end; `redirect_dir` lets folders be renamed.
+        for extra in (",volatile,redirect_dir=on", "") if self._privileged else (",volatile,userxattr", ""):
+            with contextlib.suppress(OSError):
+                linux.mount("overlay", self._root + folder, "overlay", options=options + extra)
+                return True
+        return False
+
+    def _fill(self, upper: str, folder: str, others: list[str]) -> None:
+        """Written before the mount, the job's files need no right to the folders that they lie in."""
+
+        def is_here(path: str) -> bool:
+            return is_within(path, folder) and not any(is_within(path, other) for other in others)
+
+        start = len(folder.rstrip("/"))
+        for path in filter(is_here, self._wanted):
+            os.makedirs(upper + path[start:], exist_ok=True)
+        for path in filter(is_here, self._layout.files):
+            write_stand_in(upper + path[start:], self._layout.files[path], path)
+
+    def _bind_read_only(self, path: str) -> None:
+        linux.mount(path, self._root + path, flags=linux.BIND | linux.RECURSIVE)
+        for at in {path, *(at for at in self._mounts if is_within(at, path))}:
+            try:
+                kept = os.statvfs(self._root + at).f_flag & _KEPT_FLAGS
+            except OSError:
+                continue  # out of the candidate's reach too
+            linux.mount("", self._root + at, flags=linux.REMOUNT | linux.BIND | linux.READ_ONLY | kept)
+
+    def _add_kernel_folders(self) -> None:
+        for folder in _KERNEL_FOLDERS:
+            os.makedirs(self._root + folder, exist_ok=True)
+        linux.mount("proc", self._root + "/proc", "proc", _KEPT_FLAGS)
+        self._bind_read_only("/sys")
+        self._bind_read_only("/dev")  # a device can still be written, but not removed
+        if os.path.isdir("/dev/shm") and not os.path.islink("/dev/shm"):
+            self._add_shared_memory()
+
+    def _add_shared_memory(self) -> None:
+        """GPU libraries need real shared memory, so an overlay is used only where the job has files there."""
+        if any(is_within(folder, "/dev/shm") for folder in self._wanted) and self._overlay("/dev/shm", []):
+            return
+        linux.mount("tmpfs", self._root + "/dev/shm", "tmpfs")
+        for entry in list(os.scandir("/dev/shm"))[:_MOST_SHARED_MEMORY_FILES]:
+            with contextlib.suppress(OSError):
+                self._mirror(entry)
+
+
+def write_stand_in(target: str, content: bytes, real: str) -> None:
+    """Its time differs from the real file's, so that bytecode compiled from that one is never taken for it."""
+    with open(target, "wb") as file:
+        file.write(content)
+    with contextlib.suppress(OSError):
+        original = os.stat(real)
+        os.chmod(target, stat.S_IMODE(original.st_mode) | stat.S_IRUSR)
+        if int(os.stat(target).st_mtime) == int(original.st_mtime):
+            os.utime(target, (original.st_atime, original.st_mtime + 1))

@@ -1,0 +1,37 @@
+"""Installs the probes in a process of a job, and says where it stands if its time runs out."""
+
+import atexit
+import contextlib
+import faulthandler
+import importlib
+import json
+import os
+import signal
+
+from . import hooks, redirects, uncaught
+
+JOB_VARIABLE = "MINREPRO_JOB"  # the folder that holds the three files below
+ORDERS, EVENTS, STACKS = "orders.json", "events", "stacks"
+WHERE_ARE_YOU = signal.SIGURG  # ignored by default, so it can be sent to every process of a job
+
+
+def start() -> None:
+    folder = os.environ[JOB_VARIABLE]
+    with open(os.path.join(folder, ORDERS), "rb") as file:
+        orders = json.load(file)
+    hooks.open_events(os.path.join(folder, EVENTS))
+    hooks.replaced_variables.update(orders["replaced"])
+    redirects.install(orders["redirects"])
+    uncaught.install()
+    atexit.register(hooks.finish)
+    _answer_when_stuck(os.path.join(folder, STACKS))
+    for name, options in orders["probes"].items():
+        importlib.import_module(f"{__package__}.probes.{name}").install(options)
+
+
+def _answer_when_stuck(path: str) -> None:
+    """The Python handler knows columns, but never runs while native code holds the main thread."""
+    signal.signal(WHERE_ARE_YOU, lambda _, frame: hooks.emit("stuck", stack=hooks.live_stack(frame)))
+    with contextlib.suppress(OSError):
+        stacks = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        faulthandler.register(WHERE_ARE_YOU, stacks, all_threads=True, chain=True)
