@@ -1,5 +1,6 @@
 """The command as it was typed. Little is parsed: what it really does is found by watching it run."""
 
+import glob
 import os
 import re
 import shutil
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from minrepro.errors import UsageError
 from minrepro.launch.notebook import read_notebook
 from minrepro.launch.python_line import INLINE_SCRIPT, is_interpreter, split_python_line
+from minrepro.worker.watching import JOB_VARIABLE, ORDERS
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL | re.ASCII)
 # Every other option of srun takes a value, unless it is joined to one.
@@ -17,6 +19,11 @@ _SRUN_SWITCH = re.compile(
     r"-[EHKOQXZklsuv]+|--(contiguous|disable-status|exact|exclusive|hold|immediate|kill-on-bad-exit|label|multi-prog"
     r"|nice|no-allocate|no-kill|overcommit|overlap|oversubscribe|preserve-env|propagate|pty|quiet|quit-on-interrupt"
     r"|spread-job|unbuffered|use-min-nodes|verbose|x11)"
+)
+WATCH_FILE = "minrepro-watch.pth"
+_WATCH = (
+    f"import json, os, sys; {JOB_VARIABLE!r} in os.environ and sys.path.insert(0, json.load(open(os.path.join("
+    f"os.environ[{JOB_VARIABLE!r}], {ORDERS!r})))['replaced']['PYTHONPATH'][0].partition(':')[0])\n"
 )
 _EXAMPLE = "minrepro shrink -- python train.py"
 
@@ -56,7 +63,9 @@ def read_command(words: Sequence[str], cwd: str, environ: Mapping[str, str], *, 
 
     python = _default_python(path) if local else "python"
     here = os.path.lexists(os.path.join(cwd, rest[0]))
-    if rest[0].endswith((".py", ".ipynb")) and (here or not (" " in rest[0] or shutil.which(rest[0], path=path))):
+    if rest[0].lower().endswith((".py", ".ipynb")) and (
+        here or not (" " in rest[0] or shutil.which(rest[0], path=path))
+    ):
         rest.insert(0, (local and _shebang_python(os.path.join(cwd, rest[0]))) or python)
     elif rest[0].endswith(".sh") and os.path.isfile(os.path.join(cwd, rest[0])):
         rest[:1] = _shell_for(os.path.join(cwd, rest[0]))
@@ -70,7 +79,7 @@ def read_command(words: Sequence[str], cwd: str, environ: Mapping[str, str], *, 
         if target[0] == "-c":
             files[os.path.join(cwd, INLINE_SCRIPT)] = os.fsencode(target[1]) + b"\n"
             target = (INLINE_SCRIPT,)
-        elif target[0].endswith(".ipynb"):
+        elif target[0].lower().endswith(".ipynb"):
             notebook = read_notebook(_script(target[0], cwd), cwd)
             files, notes, target = dict(notebook.files), notebook.notes, (os.path.relpath(notebook.script, cwd),)
             typed |= notebook.variables
@@ -79,6 +88,7 @@ def read_command(words: Sequence[str], cwd: str, environ: Mapping[str, str], *, 
         rest = [python, *options, *target, *args]
     elif local:
         python = _shebang_python(rest[0]) or python
+        files = _keeping_watch(python, cwd)
     env = {**environ, **typed}
     return Command(tuple(words), tuple(rest), cwd, python, env, frozenset(typed), files, ranks, srun_args, notes)
 
@@ -119,6 +129,13 @@ def _take_srun(words: list[str]) -> tuple[int, tuple[str, ...]]:
 
 def _default_python(path: str) -> str:
     return shutil.which("python", path=path) or shutil.which("python3", path=path) or sys.executable
+
+
+def _keeping_watch(python: str, cwd: str) -> dict[str, bytes]:
+    """The sandbox gets into each process through PYTHONPATH, which shell scripts often replace. This puts it back."""
+    prefixes = [os.path.dirname(os.path.dirname(python)), *(os.path.join(cwd, name) for name in (".venv", "venv"))]
+    sites = [site for prefix in prefixes for site in glob.glob(f"{glob.escape(prefix)}/lib/python3*/site-packages")]
+    return {os.path.join(site, WATCH_FILE): _WATCH.encode() for site in sites}
 
 
 def _first_line(path: str) -> bytes:

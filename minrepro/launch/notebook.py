@@ -68,7 +68,7 @@ def read_notebook(path: str, cwd: str) -> Notebook:
 
 
 def notebook_of(script: str) -> str | None:
-    return script.removesuffix(".py") if script.endswith(".ipynb.py") else None
+    return script.removesuffix(".py") if script.lower().endswith(".ipynb.py") else None
 
 
 def cell_line(path: str, line: int) -> CellLine | None:

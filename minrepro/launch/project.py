@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from minrepro.errors import UsageError
-from minrepro.launch.command import Command
+from minrepro.launch.command import WATCH_FILE, Command
 from minrepro.launch.launch import ENTRY, Launch
 from minrepro.launch.module import Module
 from minrepro.launch.preload import preloadable
@@ -124,7 +124,11 @@ def _read_data(command: Command, scope: Scope, code: set[str]) -> tuple[dict[str
             files[event["path"]] = data
             room -= len(data)
     ordered = {event["path"]: files[event["path"]] for event in wanted if event["path"] in files}
-    unseen = {path: data for path, data in command.files.items() if path not in code and path not in files}
+    unseen = {
+        path: data
+        for path, data in command.files.items()
+        if path not in {*code, *files} and not path.endswith(WATCH_FILE)
+    }
     return ordered | unseen, tuple(event["path"] for event in wanted if event["path"] not in files)
 
 

@@ -78,7 +78,7 @@ def _with_copy_of_console_script(launch: Launch) -> Launch | None:
 
 def _without_test_runner(launch: Launch) -> Launch | None:
     selections = [_selection(launch, word) for word in launch.args if not word.startswith("-")]
-    everything = [
+    everything: list[tuple[Module, list[str]]] = [
         (module, [])
         for module in launch.modules.values()
         if re.match(r"test_|.*_test\.py$", os.path.basename(module.path))

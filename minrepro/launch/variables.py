@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
 from minrepro.launch.command import Command
 from minrepro.launch.processes import Program
@@ -23,7 +23,7 @@ def split_environment(
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The launch's `env` and `ambient`. `code` is the paths of its modules, and `texts` its configs and arguments."""
     direct = tuple(program.start["argv"][1:]) == command.argv[1:] and program.parent is None
-    whole = dict(command.env) if direct else _as_started(program.start["environ"], command.env)
+    whole = command.env if direct else program.start["environ"]
     reads = program.of_kind("variable")
     # A library reads on the project's behalf what a config names, as in `${oc.env:DATA}`.
     mentioned = {name for text in texts for name in re.findall(r"(?:\$\{?|env:)(\w+)", text)}
@@ -35,12 +35,6 @@ def split_environment(
         chosen.add("PYTHONPATH")
     env = {name: value for name, value in whole.items() if name in chosen}
     return env, {name: value for name, value in whole.items() if name not in chosen}
-
-
-def _as_started(seen: Mapping[str, str], typed: Mapping[str, str]) -> dict[str, str]:
-    """The environment that a shell gave the process, less what the sandbox put in for that one run."""
-    whole = {name: value for name, value in seen.items() if not name.startswith("MINREPRO_") or name in typed}
-    return whole
 
 
 def _finds_only(search_path: str, program: Program, code: Collection[str]) -> bool:

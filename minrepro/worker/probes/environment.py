@@ -10,8 +10,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from minrepro.worker import hooks
-from minrepro.worker.probes.distributions import providers
+from .. import hooks
+from .distributions import providers
 
 _ALWAYS = ("jax", "jaxlib", "jax_plugins", "torch", "torch_xla", "libtpu", "numpy")
 

@@ -16,7 +16,7 @@ from collections.abc import Iterator, Mapping
 from types import CodeType, FrameType
 from typing import Any
 
-from minrepro.worker import hooks
+from .. import hooks
 
 SMALL_FILE = 256 * 1024  # larger data stays on disk: every candidate carries a copy of each small file
 LARGEST_SOURCE = 2 * 1024 * 1024  # about 50,000 lines, which take seconds to print for each candidate
@@ -59,7 +59,7 @@ class _Watcher:
             version=sys.version_info[:2],
             argv=sys.orig_argv,
             cwd=os.getcwd(),
-            environ=dict(os.environ),
+            environ=hooks.given_environment(),
             sites=self.sites,
             standard=self.standard,
             scripts=sysconfig.get_path("scripts"),
