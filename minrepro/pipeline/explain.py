@@ -1,0 +1,164 @@
+"""Finds out which of the remaining pieces matter. Every statement comes from a run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from minrepro.launch.launch import Launch
+from minrepro.launch.settings import Setting, read_settings, with_settings
+from minrepro.pipeline import hlo
+from minrepro.pipeline.variants import Number, Removal, numbers, removals
+from minrepro.predicates.base import Signature, Trial, Verdict
+from minrepro.predicates.describe import describe
+from minrepro.report.document import is_script
+from minrepro.report.model import PASSES, Explanation, Needed, Place, Threshold
+from minrepro.search.runner import Stopped
+
+TryAll = Callable[[list[Launch]], list[tuple[Verdict, Trial]]]
+
+BATCH = 4  # launches between two looks at the clock
+MOST_NUMBERS = 12  # a script with more was not shrunk far, and its thresholds would say little
+MOST_KEYS = 40  # of config files; a framework's base config has hundreds
+MOST_WORKAROUNDS = 3  # each costs a whole passing run of the original
+
+
+def explain(
+    original: Launch,
+    command: Launch,
+    script: Launch | None,
+    signature: Signature,
+    try_all: TryAll,
+    seconds_left: Callable[[], float],
+) -> Explanation:
+    """Cheap and telling experiments come first, and what is known when time is up, or `Stopped` is raised, is kept.
+
+    `try_all` gives one verdict for each launch; for a flaky failure it has to repeat runs before it says PASSES.
+    """
+    lab = _Experiments(try_all, seconds_left)
+    if script and not is_script(script):
+        script = None
+    settings = read_settings(command)
+    typed = [setting for setting in settings if setting.path is None]
+    keys = _telling_first([setting for setting in settings if setting.path is not None], script)
+    complete = False
+    with suppress(Stopped):
+        if script:
+            lab.remove(removals(script), "script")
+            lab.remove(_without(script, [it for it in read_settings(script) if it.path is None]), "script")
+            lab.bisect(numbers(script)[:MOST_NUMBERS], "script")
+            lab.dump_hlo(script, signature)
+        lab.remove(_without(command, typed), "command")
+        lab.work_around(original, typed)
+        lab.remove(_without(command, keys[:MOST_KEYS]), "command")
+        lab.work_around(original, keys)
+        lab.bisect(list(_numbers(command, typed)), "command")
+        complete = len(keys) <= MOST_KEYS
+    return Explanation(
+        needed=tuple(sorted(lab.needed, key=lambda each: each.without != PASSES)),
+        workarounds=tuple(lab.workarounds),
+        thresholds=tuple(lab.thresholds),
+        ruled_out=_ruled_out(original, settings),
+        complete=complete,
+        hlo=lab.dumps,
+    )
+
+
+class _Experiments:
+    def __init__(self, try_all: TryAll, seconds_left: Callable[[], float]) -> None:
+        self._try_all = try_all
+        self._seconds_left = seconds_left
+        self._longest_run = 0.0
+        self.needed: list[Needed] = []
+        self.thresholds: list[Threshold] = []
+        self.workarounds: list[str] = []
+        self.dumps: dict[str, str] = {}
+
+    def remove(self, removals: Sequence[Removal], where: Place) -> None:
+        for start in range(0, len(removals), BATCH):
+            batch = removals[start : start + BATCH]
+            for removal, (verdict, trial) in zip(batch, self._run([each.launch for each in batch]), strict=True):
+                if verdict is not Verdict.SAME:
+                    self.needed.append(Needed(removal.what, outcome(verdict, trial), where))
+
+    def bisect(self, numbers: Sequence[Number], where: Place) -> None:
+        settled: set[int] = set()
+        for number in numbers:
+            if where == "script" and number.value in settled:
+                continue
+            if fails := self._lowest_failing(number):
+                self.thresholds.append(Threshold(number.what, fails, fails - 1, where))
+                settled.add(number.value)
+
+    def work_around(self, original: Launch, settings: Sequence[Setting]) -> None:
+        """What cures the minimal command may not cure the original, so that is run too."""
+        cures = {each.what for each in self.needed if each.without == PASSES and each.where == "command"}
+        theirs = {setting.id: setting for setting in read_settings(original)}
+        # Of a list of which one item is left, only that item has to go.
+        found = (theirs.get(f"{it.id},{it.value}") or theirs.get(it.id) for it in settings if it.label in cures)
+        tried = _without(original, [it for it in found if it][: MOST_WORKAROUNDS - len(self.workarounds)])
+        if tried and self._seconds_left() > self._longest_run:
+            verdicts = self._run([each.launch for each in tried])
+            passing = (each for each, (verdict, _) in zip(tried, verdicts, strict=True) if verdict is Verdict.PASSES)
+            self.workarounds += [f"remove {each.what}" for each in passing]
+
+    def dump_hlo(self, script: Launch, signature: Signature) -> None:
+        ((verdict, trial),) = self._run([script])
+        if verdict is Verdict.SAME and hlo.concerns_compiler(signature.facts(trial)):
+            ((_, dumped),) = self._run([hlo.dumping(script)])
+            if dumped.run.status == trial.run.status:
+                self.dumps = hlo.failing_module(dumped.run.stdout, stopped_there=trial.run.status != 0)
+
+    def _lowest_failing(self, number: Number) -> int | None:
+        """None unless the value just below it passes. Shrinking mostly leaves a number there, so start there."""
+        low, high, below = 0, number.value, None
+        first_tries = [1, number.value - 1]
+        while high - low > 1:
+            value = first_tries.pop() if first_tries else (low + high) // 2
+            ((verdict, _),) = self._run([number.changed_to(value)])
+            low, high, below = (low, value, below) if verdict is Verdict.SAME else (value, high, verdict)
+        return high if below is Verdict.PASSES else None
+
+    def _run(self, launches: list[Launch]) -> list[tuple[Verdict, Trial]]:
+        if self._seconds_left() <= 0:
+            raise Stopped
+        results = self._try_all(launches)
+        self._longest_run = max([self._longest_run, *(trial.run.seconds for _, trial in results)])
+        return results
+
+
+def outcome(verdict: Verdict, trial: Trial) -> str:
+    """The word "passes" is kept for runs that do."""
+    if verdict is Verdict.PASSES:
+        return PASSES
+    if verdict is Verdict.TIMEOUT:
+        return "times out"
+    return "fails otherwise" + ("" if trial.run.status == 0 else f": {describe(trial.run)}")
+
+
+def _without(launch: Launch, settings: Sequence[Setting]) -> list[Removal]:
+    return [Removal(setting.label, with_settings(launch, {setting.id: None})) for setting in settings]
+
+
+def _numbers(launch: Launch, settings: Sequence[Setting]) -> Iterator[Number]:
+    for setting in settings:
+        if setting.name and isinstance(setting.number, int) and setting.number > 1:
+            yield Number(f"{setting.name}=N", setting.number, partial(_with_number, launch, setting))
+
+
+def _with_number(launch: Launch, setting: Setting, value: int) -> Launch:
+    return with_settings(launch, {setting.id: str(value)})
+
+
+def _telling_first(keys: list[Setting], script: Launch | None) -> list[Setting]:
+    """A word that survived into the script is likely to matter."""
+    text = "".join(module.text for module in script.modules.values()) if script else ""
+    words = ((key.value or "").strip("\"'") for key in keys)
+    survived = {word for word in words if word and (f'"{word}"' in text or f"'{word}'" in text)}
+    return sorted(keys, key=lambda key: (key.value or "").strip("\"'") not in survived)
+
+
+def _ruled_out(original: Launch, remaining: Sequence[Setting]) -> tuple[str, ...]:
+    """The minimal command fails without all of these. Names only: values are long, and may be private."""
+    kept = {setting.name for setting in remaining if setting.path is None}
+    gone = (it for it in read_settings(original) if it.name and it.path is None and it.name not in kept)
+    return tuple(dict.fromkeys(setting.name for setting in gone))

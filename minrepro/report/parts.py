@@ -1,0 +1,115 @@
+"""From a report and its files to the pieces of an issue; `templates/parts.md.j2` has their wording."""
+
+import re
+import shlex
+from collections.abc import Mapping
+
+from minrepro.launch.change import describe
+from minrepro.launch.launch import Change
+from minrepro.launch.run import Json
+from minrepro.predicates.describe import ending
+from minrepro.report import markdown
+from minrepro.report.document import Report
+from minrepro.report.script import without_place
+from minrepro.report.templates import jinja
+
+PARTS = ("problem", "reproduce", "command", "output", "expected", "actual", "findings", "environment", "hlo", "context")
+TITLE_WIDTH = 140  # GitHub allows 256, and its lists show about this many
+LOG_END_LINES = 12
+MOST_FILES = 20  # of a project or its configs, each shown in a fold
+
+# Facts that the summary has already, or that are for programs.
+_PLAIN_FACTS = {"kind", "type", "message", "where", "package", "raised_by_user", "from_xla", "status", "signal"}
+
+
+def title(report: Report) -> str:
+    """The failure, and the setting without which it passes."""
+    failure = re.sub(r"^(?:\w+\.)*(?:Xla|Jax)RuntimeError: ", "", " ".join(without_place(report["summary"]).split()))
+    failure = re.split(r"(?<=[\w)]{3})\. ", markdown.printable(failure))[0].removesuffix(".")
+    cures = [each for each in report["needed"] if each["without"] == "passes"]
+    causes = [each["what"] for each in cures if each["where"] == "script" or report["result"] == "command"]
+    suffix = next((f" with {what}" for what in causes if what not in failure and len(what) < TITLE_WIDTH // 2), "")
+    return markdown.shortened(failure, TITLE_WIDTH - len(suffix)) + suffix
+
+
+def variables(report: Report, files: Mapping[str, bytes], limit: int) -> dict[str, Json]:
+    """What a template can use. `limit` is the most characters that one script, log or dump may take."""
+    streams = [report["output"][name] for name in ("stdout", "stderr") if report["output"][name].strip()]
+    log = "\n".join(streams)
+    change = report["control"]["result"]
+    known = {
+        "report": report,
+        "title": title(report),
+        "limit": limit,
+        "headline": without_place(report["summary"]),
+        "details": _details(report["signature"]),
+        "devices": devices(report["environment"]),
+        "system": _system(report),
+        "script": _text(files.get("repro.py", b"")),
+        "command_script": re.sub(r"(?m)\A(?:#!.*\n)|^# The smallest.*\n", "", _text(files.get("command.sh", b""))),
+        "run_line": run_line(report),
+        "control": change and describe(Change(**change)),
+        "log": log,
+        "log_end": "\n".join(log.split("\n")[-LOG_END_LINES:]),
+        "ending": ending(report["output"]["status"]),
+        "data": [name for name in files if name.startswith("data/")],
+        "configs": _folder(files, "configs/"),
+        "project": _folder(files, "project/"),
+        "dumps": _folder(files, "hlo/"),
+    }
+    macros = jinja().get_template("parts.md.j2").make_module(known)
+    return {**known, **{name: str(getattr(macros, name)()).strip() for name in PARTS}}
+
+
+def run_line(report: Report) -> str:
+    launch = report["launch"]
+    if launch is None:
+        return "bash command.sh"
+    settings = [f"{name}={shlex.quote(value)}" for name, value in launch["env"].items()]
+    target = ["repro.py"] if report["result"] == "script" else launch["target"]
+    return " ".join([*settings, shlex.join(["python", *launch["options"], *target, *launch["args"]])])
+
+
+def devices(environment: Mapping[str, Json]) -> str:
+    backend, kind, count = (environment.get(name) for name in ("backend", "device_kind", "device_count"))
+    if not backend:
+        return ""
+    name = backend.upper() if not kind or kind.lower() == backend else kind
+    return f"{name} ({count} devices)" if count and count > 1 else str(name)
+
+
+def _system(report: Report) -> str:
+    environment = report["environment"]
+    rows = {package["name"]: package["version"] for package in report["included"]}
+    rows |= dict(sorted(environment.get("distributions", {}).items()))
+    rows |= dict.fromkeys(environment.get("unprovided", ()), "built from source")
+    rows |= {"python": environment.get("python"), "platform": environment.get("platform")}
+    rows |= {"devices": devices(environment) or ", ".join(row["name"] for row in report["hardware"][:1])}
+    width = max(map(len, rows)) + 1
+    return "\n".join(f"{name + ':':{width}} {value}" for name, value in rows.items() if value)
+
+
+def _details(facts: Mapping[str, Json]) -> list[tuple[str, str]]:
+    if facts.get("kind") in ("error", "crash"):
+        return []
+    shown = {name: value for name, value in facts.items() if name not in _PLAIN_FACTS and value not in (None, "", [])}
+    return [(markdown.text(name.replace("_", " ").capitalize()), _phrase(value)) for name, value in shown.items()]
+
+
+def _phrase(value: Json) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_phrase(item)}" for name, item in value.items() if item is not None)
+    if isinstance(value, list):
+        return markdown.shortened(", ".join(map(_phrase, value)))
+    return {True: "yes", False: "no"}[value] if isinstance(value, bool) else markdown.shortened(str(value))
+
+
+def _folder(files: Mapping[str, bytes], prefix: str) -> dict[str, str]:
+    texts = {
+        name: _text(content) for name, content in files.items() if name.startswith(prefix) and b"\0" not in content
+    }
+    return dict([(name, text) for name, text in texts.items() if text.strip()][:MOST_FILES])
+
+
+def _text(content: bytes) -> str:
+    return content.decode(errors="replace").replace("\r\n", "\n")

@@ -1,0 +1,140 @@
+"""Lays the entry script out as a person would, under a header that says what it needs and what it shows."""
+
+import ast
+import json
+import re
+import subprocess
+import sys
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from minrepro.launch.launch import Change, Launch
+from minrepro.launch.module import Module, parse
+from minrepro.report.command import command_line
+from minrepro.report.markdown import printable, shortened
+from minrepro.report.model import Package
+from minrepro.report.pins import canonical, pins
+from minrepro.report.redact import Redactor
+
+LINE_WIDTH = 100  # what a code block on GitHub shows without scrolling
+FAILURE_WIDTH = 150
+_NUMBER_LINES = re.compile(r"^( +)-?\d[\w.+-]*,\n(?:\1-?\d[\w.+-]*,\n){7,}", re.MULTILINE)
+
+
+def finished_script(
+    launch: Launch,
+    versions: Mapping[str, str],
+    *,
+    failure: str = "",
+    python: str | None = None,
+    included: Sequence[Package] = (),
+    redactor: Redactor | None = None,
+) -> Launch:
+    """The launch to verify and to share. With a `redactor`, it is redacted first: see `Redactor.launch`.
+
+    `versions` and `python` are the `distributions` and `python` of the environment event, and `failure` is the
+    signature's summary.
+    """
+    launch = redactor.launch(launch) if redactor else launch
+    entry = launch.entry
+    if entry is None:
+        return launch
+    remarks = [f"Fails: {shortened(without_place(failure), FAILURE_WIDTH)}"] * bool(failure)
+    remarks += [_attribution(package) for package in inlined(entry, included)]
+    if launch.env or launch.args or launch.options:
+        remarks.append(f"Run: {command_line(launch)}")
+    if redactor:
+        remarks = [redactor.text(remark) for remark in remarks]
+        if variables := redactor.variables(launch):
+            remarks.append(f"Reads from the environment: {', '.join(sorted(variables))}")
+    comments = "".join(f"# {' '.join(printable(remark).split())}\n" for remark in remarks)
+    code = _with_cure(_formatted(_paragraphs(entry.tree)), launch.control)
+    # A comment right below the header would, to some tools, be a part of it.
+    text = "\n".join(filter(None, [_header(pins(launch, versions), python), comments + code]))
+    return replace(launch, modules={**launch.modules, entry.path: entry.with_layout(text)})
+
+
+def without_place(summary: str) -> str:
+    """A line of the user's project means nothing to those who have only the script."""
+    return re.sub(r" at \S+\.(?:py|ipynb)\S*:\d+", "", summary)
+
+
+def inlined(entry: Module, included: Sequence[Package]) -> list[Package]:
+    """The packages that some of the script came from."""
+    paths = {origin.path for origin in entry.origins} if included else set()
+    folders = {path: set(map(canonical, path.split("/"))) for path in paths}
+    names = {canonical(package.name) for package in included}
+    unclaimed = any(
+        names.isdisjoint(parts) and parts & {"site-packages", "dist-packages"} for parts in folders.values()
+    )
+    return [it for it in included if unclaimed or any(canonical(it.name) in parts for parts in folders.values())]
+
+
+def _attribution(package: Package) -> str:
+    licence = f"licence: {package.licence}" if package.licence else "see that package for its licence"
+    return f"Has code from {package.name} {package.version}".strip() + f" ({licence})"
+
+
+def _header(requirements: Sequence[str], python: str | None) -> str:
+    lines = [f'requires-python = "=={".".join(python.split(".")[:2])}.*"'] if python else []
+    listed = f"dependencies = {json.dumps(requirements)}"
+    one_by_one = ["dependencies = [", *(f"    {json.dumps(each)}," for each in requirements), "]"]
+    lines += [listed] if len(listed) < LINE_WIDTH else one_by_one
+    return "".join(f"# {line}\n" for line in ["/// script", *lines, "///"])
+
+
+def _paragraphs(tree: ast.Module) -> str:
+    """A blank line wherever one sort of statement gives way to another."""
+    lines = []
+    for before, statement in zip([None, *tree.body], tree.body, strict=False):
+        if before and _sort(before) != _sort(statement):
+            lines.append("")
+        lines.append(ast.unparse(ast.Module([statement], [])))
+    return "\n".join(lines) + "\n"
+
+
+def _sort(statement: ast.stmt) -> str:
+    match statement:
+        case ast.Import(names=[ast.alias(name=name), *_]) | ast.ImportFrom(module=str(name)):
+            return "standard import" if name.partition(".")[0] in sys.stdlib_module_names else "import"
+        case ast.Assign(targets=[ast.Subscript(value=ast.Attribute(attr="environ" | "argv"))]):
+            return "setting"
+        case ast.Assign(targets=[ast.Name(id=name)]) if name.isupper() and len(name) > 1:
+            return "constant"
+    return "code"
+
+
+@lru_cache(maxsize=8)
+def _formatted(code: str) -> str:
+    """Unformatted code still shows the failure, so trouble with ruff costs the layout only."""
+    from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped,attr-defined,unused-ignore]
+
+    options = ["--isolated", "--no-cache", "--target-version=py310", f"--line-length={LINE_WIDTH}"]
+    try:
+        done = subprocess.run([find_ruff_bin(), "format", *options, "-"], input=code.encode(), capture_output=True)
+    except OSError:
+        return code
+    return code if done.returncode else _NUMBER_LINES.sub(_filled, done.stdout.decode())
+
+
+def _filled(numbers: re.Match[str]) -> str:
+    """ruff gives each item of a long list a line."""
+    indent = numbers[1]
+    text = " ".join(numbers[0].split())
+    return (
+        textwrap.fill(text, LINE_WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False) + "\n"
+    )
+
+
+def _with_cure(code: str, control: Change | None) -> str:
+    if control is None or control.kind != "constant" or control.value is None:
+        return code
+    for statement in parse(code).body:
+        if isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) == control.name:
+            lines = code.split("\n")
+            cure = re.sub(r"""^'([^'"]*)'$""", r'"\1"', " ".join(control.value.split()))
+            lines[(statement.end_lineno or statement.lineno) - 1] += f"  # passes with {cure}"
+            return "\n".join(lines)
+    return code
