@@ -1,0 +1,49 @@
+"""Inline a launch's modules into its entry script, as ordinary code."""
+
+import itertools
+import os
+from dataclasses import replace
+
+from minrepro.launch.launch import ENTRY, Launch
+from minrepro.launch.module import Module
+from minrepro.passes.bundling.dynamic import staying
+from minrepro.passes.bundling.emit import Script
+from minrepro.passes.bundling.links import Links
+from minrepro.passes.bundling.program import Program
+
+
+def bundle(launch: Launch) -> Launch:
+    """A launch that runs one script, whose nodes keep their origins and ids. Like any candidate, it must be run.
+
+    Modules that nothing imports are left out. One that is loaded by a path or a computed name stays beside the script,
+    with what it imports; bundle again once that look-up is gone. A launch with no entry is returned as it is.
+    """
+    entry = launch.entry
+    if entry is None:
+        return launch
+    program = Program(launch, entry)
+    kept = staying(launch, program)
+    inlined = [unit for unit in program.reachable([program.main]) if unit not in kept]
+    files = {unit.module.path for unit in kept}
+    modules = {path: module for path, module in launch.modules.items() if path in files}
+    moved = launch.target[0] == "-m"
+    if len(inlined) == 1 and not moved:
+        return replace(launch, modules={entry.path: entry, **modules})
+    path = _new_path(launch, program) if moved else entry.path
+    script = Module.from_tree(path, ENTRY, Script(Links(program, inlined, moved)).tree())
+    return replace(launch, target=(path,) if moved else launch.target, modules={path: script, **modules})
+
+
+def reachable_modules(launch: Launch) -> set[str]:
+    """The paths of the entry and of what it imports by name, directly or not. All of them if it has no entry."""
+    if launch.entry is None:
+        return set(launch.modules)
+    program = Program(launch, launch.entry)
+    return {unit.module.path for unit in program.reachable([program.main]) if unit.module.path}
+
+
+def _new_path(launch: Launch, program: Program) -> str:
+    """In the working folder, so that `sys.path` begins as it did under `-m`."""
+    names = itertools.chain(["repro"], (f"repro_{number}" for number in itertools.count(2)))
+    paths = (os.path.join(launch.cwd, f"{name}.py") for name in names if name not in program.units)
+    return next(path for path in paths if path not in launch.modules and path not in launch.files)
