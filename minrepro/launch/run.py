@@ -41,6 +41,7 @@ class Job:
     network: bool = True
     compile_cache: bool = False  # share JAX's persistent cache with other jobs that ask for it
     on_cpu: bool = False  # takes no accelerator, whatever the sandbox has
+    devices: int | None = None  # how many of the accelerator's devices it takes; None is a slot's share
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,10 @@ class Sandbox(Protocol):
         """cpu, gpu or tpu."""
 
     @property
+    def devices(self) -> int:
+        """How many of the accelerator's devices a host has. Jobs that ask for fewer run side by side."""
+
+    @property
     def notes(self) -> list[str]:
         """What the user should know, such as what is not protected."""
 

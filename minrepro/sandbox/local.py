@@ -1,13 +1,15 @@
 """Workers on this machine."""
 
 from minrepro.sandbox.options import SandboxOptions
-from minrepro.sandbox.process import ProcessLine
-from minrepro.sandbox.worker import Line, worker_command
+from minrepro.sandbox.place import Line, Place, worker_command
+from minrepro.sandbox.process import start_all
 
 
-class LocalPlace:
+class Local(Place):
+    advice = "Check that the command's Python starts, and that TMPDIR can be written to."
+
     def __init__(self, options: SandboxOptions, python: str) -> None:
-        self._python = python
+        self.ranks, self._python = options.ranks, python
 
-    def connect(self) -> list[Line]:
-        return [ProcessLine(worker_command(self._python))]
+    def connect(self) -> Line:
+        return start_all([worker_command(self._python, rank) for rank in range(self.ranks)])

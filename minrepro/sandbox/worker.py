@@ -1,4 +1,4 @@
-"""Our end of a worker. The worker's source goes over the same line as its jobs, so no host needs minrepro."""
+"""Our end of a worker. Its source goes over the same line as its jobs, so no host needs minrepro."""
 
 import base64
 import contextlib
@@ -6,49 +6,22 @@ import functools
 import itertools
 import json
 import os
+import re
 import signal
 import threading
-from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, InvalidStateError
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
 import minrepro.worker
 from minrepro.launch.run import Job, Json, Run
+from minrepro.sandbox.place import Place
+from minrepro.sandbox.ranks import combine
 
-MARK = b"minrepro:"
-# Reads exactly the source, and becomes the supervisor. It is one line, so that it survives any shell.
-_BOOTSTRAP = (
-    "import json,os,sys,tempfile;"
-    "sys.version_info>=(3,10) or sys.exit('minrepro needs Python 3.10 or later, not '+sys.version.split()[0]);"
-    "files,settings=json.loads(sys.stdin.buffer.readline());"
-    "top=os.path.realpath(tempfile.mkdtemp(prefix='minrepro-'))+'/worker/';"
-    "[os.makedirs(os.path.dirname(top+name),exist_ok=True) or open(top+name,'wb').write(text.encode())"
-    " for name,text in files.items()];"
-    "os.execv(sys.executable,[sys.executable,'-I','-S',top+'boot.py','supervisor',json.dumps(settings)])"
-)
+RANK_GRACE = 3.0  # seconds for the other ranks to fail in their own way, once one has; they may wait for it for ever
+_PIECE = re.compile(rb"minrepro:(\d+)([+.])")  # a rank, and whether its message goes on; a login script may come first
 
-
-def worker_command(python: str) -> list[str]:
-    return [python, "-I", "-S", "-c", _BOOTSTRAP]
-
-
-class Line(Protocol):
-    """The standard streams of a process that runs `worker_command`."""
-
-    def write(self, data: bytes) -> None: ...
-
-    def lines(self) -> Iterator[bytes]: ...
-
-    def complaint(self) -> str:
-        """Once the lines have ended: why, as far as it said."""
-
-    def close(self) -> None:
-        """End the process, gently at first."""
-
-
-class WorkerLost(Exception):
-    """The worker did not start."""
+Facts = Mapping[str, Json]  # a rank's hardware, environment and confinement
 
 
 def fault(why: str) -> Run:
@@ -57,81 +30,119 @@ def fault(why: str) -> Run:
 
 @functools.cache
 def _source() -> dict[str, str]:
+    """It is loaded under another name, since the user's program may import minrepro too."""
     folder = Path(minrepro.worker.__file__).parent
-    return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in folder.rglob("*.py")}
+    texts = {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in folder.rglob("*.py")}
+    return {name: re.sub(r"(?m)^( *from )minrepro\.worker\b", r"\1_minrepro", text) for name, text in texts.items()}
+
+
+@dataclass
+class _Running:
+    runs: dict[int, Run] = field(default_factory=dict)
+    ended: threading.Event = field(default_factory=threading.Event)
+    grace: threading.Timer | None = None
 
 
 class Worker:
-    """Runs many jobs at once. `facts` is its first message: its hardware, environment and confinement."""
+    """Runs many jobs at once, each on all ranks. `changed` is called when it has started, and when it is lost."""
 
-    def __init__(self, line: Line, allow_write: tuple[str, ...], slots: int) -> None:
-        self._line = line
+    def __init__(self, place: Place, allow_write: Sequence[str], slots: int, changed: Callable[[], None]) -> None:
+        self._ranks, self._changed = place.ranks, changed
         self._ids = itertools.count()
-        self._waiting: dict[int, Future[Run]] = {}
+        self._running: dict[int, _Running] = {}
         self._sent: dict[str, bytes] = {}
-        self._writing = threading.Lock()
-        self._facts: Future[Mapping[str, Json]] = Future()
+        self._writing = threading.RLock()
+        self._ended = threading.Event()
+        self.facts: dict[int, Facts] = {}
         self.lost: str | None = None
-        threading.Thread(target=self._listen, daemon=True).start()
-        best = os.environ.get("MINREPRO_CONFINEMENT", "namespaces")
-        self._write([_source(), {"allow_write": allow_write, "slots": slots, "confinement": best}])
+        self._line = place.connect()
+        settings = {
+            "allow_write": [os.path.abspath(path) for path in allow_write],
+            "slots": slots,
+            "confinement": os.environ.get("MINREPRO_CONFINEMENT", "namespaces"),
+            "longest_line": place.longest_line,
+        }
+        self._listener = threading.Thread(target=self._listen, args=(settings,), daemon=True)
+        self._listener.start()
 
     @property
-    def facts(self) -> Mapping[str, Json]:
-        """Waits for the worker to start."""
-        return self._facts.result()
+    def has_started(self) -> bool:
+        return len(self.facts) == self._ranks
 
-    def start(self, job: Job, variables: Mapping[str, str]) -> tuple[int, "Future[Run]"]:
-        result: Future[Run] = Future()
+    def start(self, job: Job, variables: Sequence[Mapping[str, str]]) -> Callable[[], Run]:
+        """`variables` lie over the job's, for each rank. Returns how to wait for the run."""
+        running = _Running()
         with self._writing:
             number = next(self._ids)
-            self._waiting[number] = result
+            self._running[number] = running
             new = {path: content for path, content in job.files.items() if self._sent.get(path) != content}
             self._sent.update(new)
             files = {path: base64.b64encode(new[path]).decode() if path in new else None for path in job.files}
             self._write({**vars(job), "id": number, "files": files, "variables": variables})
-        if self.lost:
-            self._settle(number, fault(self.lost))
-        return number, result
+        return lambda: self._wait(number, running)
 
-    def cancel(self, number: int) -> None:
-        with self._writing:
-            self._write({"cancel": number})
+    def _wait(self, number: int, running: _Running) -> Run:
+        if not self.lost:
+            running.ended.wait()
+        del self._running[number]
+        if running.grace:
+            running.grace.cancel()
+        if len(running.runs) < self._ranks:
+            return fault(self.lost or "the worker was lost")
+        run = combine([running.runs[rank] for rank in range(self._ranks)])
+        # A scheduler that takes a node back signals the candidate as well, a moment before the worker goes.
+        killed = -run.status in (signal.SIGTERM, signal.SIGKILL) and not (run.timed_out or run.exceeded or run.fault)
+        return fault(self.lost or "the worker was lost") if killed and self._ended.wait(0.5) else run
+
+    def cancel(self) -> None:
+        self._write({"cancel": list(self._running)})
 
     def close(self) -> None:
-        if self._facts.done():
-            with self._writing:
-                self._write({"leave": True})
+        if self.has_started:
+            self._write({"leave": True})
         self._line.close()
 
     def _write(self, message: object) -> None:
-        with contextlib.suppress(OSError, ValueError):  # the listener finds out why
+        with self._writing, contextlib.suppress(OSError, ValueError):  # the listener finds out why
             self._line.write(json.dumps(message, default=dict).encode() + b"\n")
 
-    def _listen(self) -> None:
+    def _listen(self, settings: Mapping[str, Json]) -> None:
+        self._write([_source(), settings])
+        pieces: dict[int, list[bytes]] = {}
         with contextlib.suppress(OSError, ValueError):
             for line in self._line.lines():
-                if (start := line.find(MARK + b"{")) >= 0:
-                    message = json.loads(line[start + len(MARK) :])
-                    if "id" in message:
-                        self._settle(message["id"], _run_of(message))
-                    else:
-                        self._facts.set_result(message)
-        self.lost = self._line.complaint() or "the worker ended without a word"
-        if not self._facts.done():
-            self._facts.set_exception(WorkerLost(self.lost))
-        for number in list(self._waiting):
-            self._settle(number, fault(self.lost))
+                if piece := _PIECE.search(line):
+                    rank = int(piece[1])
+                    pieces.setdefault(rank, []).append(line[piece.end() :].rstrip(b"\r\n"))
+                    if piece[2] == b".":
+                        self._hear(rank, json.loads(b"".join(pieces.pop(rank))))
+        self._ended.set()
+        complaint = ""
+        with contextlib.suppress(OSError, ValueError):
+            complaint = self._line.complaint()
+        self.lost = complaint or "the worker ended without a word"
+        for running in list(self._running.values()):
+            running.ended.set()
+        self._changed()
 
-    def _settle(self, number: int, run: Run) -> None:
-        if result := self._waiting.pop(number, None):
-            with contextlib.suppress(InvalidStateError):
-                result.set_result(run)
+    def _hear(self, rank: int, message: Mapping[str, Json]) -> None:
+        if "id" not in message:
+            self.facts[rank] = message
+            self._changed()
+        elif running := self._running.get(message["id"]):
+            if "status" in message:
+                running.runs[rank] = _run_of(message)
+            if len(running.runs) == self._ranks:
+                running.ended.set()
+            elif message.get("status") != 0 and not running.grace:
+                running.grace = threading.Timer(RANK_GRACE, self._write, [{"cancel": [message["id"]]}])
+                running.grace.daemon = True
+                running.grace.start()
 
 
 def _run_of(message: Mapping[str, Json]) -> Run:
     events = []
-    for line in message.get("events", "").splitlines():
+    for line in message.get("events", "").split("\n"):
         with contextlib.suppress(ValueError):  # cut short by a kill
             events.append(json.loads(line))
     fields = {name: value for name, value in message.items() if name in Run.__dataclass_fields__}

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from . import program
 from .channel import Channel, Message
 from .jail import Jail, Needs, enter, fork
-from .monitor import Monitor
+from .monitor import Caller, Monitor
 from .replay import Variables
 from .servers import Interpreter, Server, Servers, Wish
 from .watching import JOB_VARIABLE, ORDERS
@@ -28,7 +28,7 @@ class JobRunner:
     servers: Servers
     cache: str
 
-    def run(self, job: Message, files: Mapping[str, bytes], cancelled: int) -> Message:
+    def run(self, job: Message, files: Mapping[str, bytes], caller: Caller) -> Message:
         """`job` has the fields of `launch.run.Job`, and `variables`, which the sandbox lays over its environment."""
         if job["compile_cache"]:
             job["variables"] |= {
@@ -45,9 +45,9 @@ class JobRunner:
         for _ in range(MOST_WARM_ATTEMPTS if interpreter else 0):
             assert interpreter
             wish = Wish(interpreter, env, job["cwd"], job["preload"], job["network"], demands)
-            if not (server := self.servers.find(wish, edited, cancelled)):
+            if not (server := self.servers.find(wish, edited, caller.cancelled)):
                 break
-            result = self._attempt(job, needs, server, cancelled)
+            result = self._attempt(job, needs, server, caller)
             if result.get("fault") == "the fork server was killed":
                 server.ready = False
             elif "needs" not in result:
@@ -57,9 +57,9 @@ class JobRunner:
                 break
             else:
                 demands = {**demands, **result["needs"]}
-        return self._attempt(job, needs, None, cancelled)
+        return self._attempt(job, needs, None, caller)
 
-    def _attempt(self, job: Message, needs: Needs, server: Server | None, cancelled: int) -> Message:
+    def _attempt(self, job: Message, needs: Needs, server: Server | None, caller: Caller) -> Message:
         with contextlib.ExitStack() as stack:
             jail = self.make_jail(needs)
             stack.callback(jail.close)
@@ -76,13 +76,15 @@ class JobRunner:
             if server:
                 with contextlib.suppress(OSError):
                     channel.send(order)
-            return Monitor({**job, "watched": JOB_VARIABLE in order["env"]}, jail, channel, pipes, cancelled).watch()
+            return Monitor({**job, "watched": JOB_VARIABLE in order["env"]}, jail, channel, pipes, caller).watch()
 
 
 def _order(job: Message, jail: Jail, warm: bool) -> Message:
     given = {name: jail.inward(value) for name, value in job["env"].items() if name != JOB_VARIABLE}
+    if "PYTHONPATH" in given:  # an environment that was copied from an earlier job
+        given["PYTHONPATH"] = ":".join(entry for entry in given["PYTHONPATH"].split(":") if entry != _STARTUP)
     ours = {**job["variables"], **jail.variables, "TMPDIR": f"{jail.folder}/tmp"}
-    if job["probes"] or jail.redirects or warm:
+    if job["probes"] or jail.redirects or warm or not job["alone"]:
         ours[JOB_VARIABLE] = jail.folder
         ours["PYTHONPATH"] = ":".join(filter(None, (_STARTUP, given.get("PYTHONPATH"))))
         replaced = {name: [value, job["env"].get(name)] for name, value in ours.items()}

@@ -6,13 +6,13 @@ import re
 import select
 import sys
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from . import hooks, processes
 from .channel import Channel, Message
 from .jail import Jail, signal_all
-from .watching import EVENTS, STACKS, WHERE_ARE_YOU
+from .watching import EVENTS, FAILED, STACKS, WHERE_ARE_YOU
 
 CHECK_EVERY = 0.1  # seconds; a job's end is noticed at once, this is only for the limits
 MOST_OUTPUT = 256 << 20  # far more than a long training log, and seconds of an endless loop
@@ -21,6 +21,11 @@ MOST_PROCESSES = 256 + 8 * (os.cpu_count() or 1)  # loaders take a process for e
 SHARE_OF_MEMORY = 0.9  # of what is available, for a job with no limit of its own
 STUCK_PATIENCE = 0.25  # seconds for a process to say where it stands
 _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class Caller(NamedTuple):
+    cancelled: int  # becomes readable when the job is no longer wanted
+    warn: Callable[[], None]  # says that this rank has failed, though it may go on waiting for the others
 
 
 class Output:
@@ -43,8 +48,9 @@ class Output:
 class Monitor:
     """`channel` brings the job's pid and then its status. `result` has the fields of `launch.run.Run`."""
 
-    def __init__(self, job: Message, jail: Jail, channel: Channel, pipes: Sequence[int], cancelled: int) -> None:
-        self._job, self._jail, self._channel, self._cancelled = job, jail, channel, cancelled
+    def __init__(self, job: Message, jail: Jail, channel: Channel, pipes: Sequence[int], caller: Caller) -> None:
+        self._job, self._jail, self._channel, self._cancelled = job, jail, channel, caller.cancelled
+        self._caller, self._failing = caller, False
         self._outputs = {pipe: Output() for pipe in pipes}
         self._poll = select.poll()
         self._memory = job["memory"]
@@ -67,11 +73,16 @@ class Monitor:
                 self._end(timed_out=True, seconds=now - start)
             elif now >= check:
                 check = now + CHECK_EVERY
+                if not self._job["alone"] and not self._failing and self._size(FAILED):
+                    self._failing = True
+                    self._caller.warn()
                 if limit := self._exceeded():
                     self._end(exceeded=limit)
         self.result.setdefault("seconds", time.monotonic() - start)
         if self._events is None:
             self._end(exceeded="disk" if self.result["status"] and self._jail.is_full() else None)
+        if self._failing and (self.result.get("timed_out") or self.result.get("fault") == "cancelled"):
+            self.result.update(status=1, timed_out=False, fault=None)
         if self._memory and self.result["peak_memory"] > self._memory:
             self.result["exceeded"] = "memory"
         self._poll.unregister(self._channel)

@@ -17,15 +17,16 @@ from . import hardware, space
 from .channel import Message
 from .confinement import Confinement, supervise
 from .job import JobRunner, forbid_core_dumps
+from .monitor import Caller
 from .servers import Cancelled
 
-MARK = "minrepro:"  # starts each line of ours, since a login script may print others
 _GRACE = 5  # seconds for the running jobs to be killed at the end
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 
 def main(arguments: Sequence[str]) -> None:
     settings, scratch = json.loads(arguments[0]), os.path.dirname(_FOLDER)
+    voice = _Voice(int(os.environ.get(arguments[1], arguments[1])), settings["longest_line"])
     try:
         warnings.simplefilter("ignore")  # of forking with threads; those children touch no lock
         for number in (signal.SIGTERM, signal.SIGHUP):
@@ -35,18 +36,36 @@ def main(arguments: Sequence[str]) -> None:
         compileall.compile_dir(os.path.join(_FOLDER, "probes"), quiet=2)
         os.mkdir(cache := f"{scratch}/cache")
         holes = (cache, *map(os.path.realpath, settings["allow_write"]))
-        supervise(scratch, holes, settings["slots"], settings["confinement"], lambda how: _Desk(how, cache).serve())
+        supervise(
+            scratch, holes, settings["slots"], settings["confinement"], lambda how: _Desk(how, cache, voice).serve()
+        )
     finally:
         space.remove(scratch)
 
 
+class _Voice:
+    """Each line names its rank, and says whether the message goes on in the next."""
+
+    def __init__(self, rank: int, longest_line: int | None) -> None:
+        self.rank, self._longest, self._lock = rank, longest_line, threading.Lock()
+
+    def say(self, message: Message) -> None:
+        text = json.dumps(message)
+        step = self._longest or len(text)
+        with self._lock, contextlib.suppress(OSError):
+            for start in range(0, len(text), step):
+                ending = "+" if start + step < len(text) else "."
+                sys.stdout.buffer.write(f"minrepro:{self.rank}{ending}{text[start : start + step]}\n".encode())
+                sys.stdout.buffer.flush()
+
+
 class _Desk:
-    def __init__(self, confinement: Confinement, cache: str) -> None:
-        self._confinement = confinement
+    def __init__(self, confinement: Confinement, cache: str, voice: _Voice) -> None:
+        self._confinement, self._rank, self._say = confinement, voice.rank, voice.say
         self._runner = JobRunner(confinement.make_jail, confinement.servers, cache)
         self._files: dict[str, bytes | None] = {}  # as last sent; None where that is what the disk holds
         self._cancels: dict[int, int] = {}
-        self._lock, self._saying = threading.Lock(), threading.Lock()
+        self._lock = threading.Lock()
 
     def serve(self) -> None:
         how = self._confinement
@@ -57,7 +76,8 @@ class _Desk:
                 if "leave" in message:
                     break
                 if "cancel" in message:
-                    self._cancel(message["cancel"])
+                    for number in message["cancel"]:
+                        self._cancel(number)
                 else:
                     self._start(message)
         finally:
@@ -74,12 +94,13 @@ class _Desk:
                 content = base64.b64decode(encoded)
                 self._files[path] = None if _is_on_disk(path, content) else content
         files = {path: held for path in job["files"] if (held := self._files[path]) is not None}
+        job["alone"], job["variables"] = len(job["variables"]) == 1, job["variables"][self._rank]
         cancelled, self._cancels[job["id"]] = os.pipe()
         threading.Thread(target=self._run, args=(job, files, cancelled), daemon=True).start()
 
     def _run(self, job: Message, files: dict[str, bytes], cancelled: int) -> None:
         try:
-            result = self._runner.run(job, files, cancelled)
+            result = self._runner.run(job, files, Caller(cancelled, lambda: self._say({"id": job["id"]})))
         except Cancelled:
             result = {"status": -signal.SIGKILL, "fault": "cancelled"}
         except OSError as error:
@@ -95,12 +116,6 @@ class _Desk:
         with self._lock:
             if number in self._cancels:
                 os.write(self._cancels[number], b"x")
-
-    def _say(self, message: Message) -> None:
-        line = f"{MARK}{json.dumps(message)}\n".encode()
-        with self._saying, contextlib.suppress(OSError):
-            sys.stdout.buffer.write(line)
-            sys.stdout.buffer.flush()
 
 
 def _is_on_disk(path: str, content: bytes) -> bool:

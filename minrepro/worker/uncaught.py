@@ -12,6 +12,7 @@ from . import hooks
 
 _reported: list[BaseException] = []
 _installed = False
+on_fatal: list[Callable[[], None]] = []  # called when an exception ends the main thread
 
 
 def install() -> None:
@@ -65,7 +66,10 @@ def _watch_hooks() -> None:
 
     def in_main(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
         report(error)
+        drop_our_frames(error)
         show(kind, error, _without_ours(traceback))
+        for listener in on_fatal:
+            listener()
 
     def in_thread(details: threading.ExceptHookArgs) -> None:
         report(details.exc_value)

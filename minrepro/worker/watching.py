@@ -10,8 +10,8 @@ import signal
 
 from . import hooks, redirects, uncaught
 
-JOB_VARIABLE = "MINREPRO_JOB"  # the folder that holds the three files below
-ORDERS, EVENTS, STACKS = "orders.json", "events", "stacks"
+JOB_VARIABLE = "MINREPRO_JOB"  # the folder that holds the files below
+ORDERS, EVENTS, STACKS, FAILED = "orders.json", "events", "stacks", "failed"
 WHERE_ARE_YOU = signal.SIGURG  # ignored by default, so it can be sent to every process of a job
 
 
@@ -23,10 +23,17 @@ def start() -> None:
     hooks.replaced_variables.update(orders["replaced"])
     redirects.install(orders["redirects"])
     uncaught.install()
+    uncaught.on_fatal.append(lambda: _note_failure(os.path.join(folder, FAILED)))
     atexit.register(hooks.finish)
     _answer_when_stuck(os.path.join(folder, STACKS))
     for name, options in orders["probes"].items():
         importlib.import_module(f"{__package__}.probes.{name}").install(options)
+
+
+def _note_failure(path: str) -> None:
+    """A rank that has failed may never exit: JAX's exit handler waits for the other ranks."""
+    with contextlib.suppress(OSError):
+        os.write(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), b"1")
 
 
 def _answer_when_stuck(path: str) -> None:

@@ -1,0 +1,95 @@
+"""What the container is given: folders, limits and devices."""
+
+import glob
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from docker.types import DeviceRequest, Mount, Ulimit
+
+from minrepro.errors import UsageError
+from minrepro.launch.run import Json
+from minrepro.sandbox.options import SandboxOptions
+
+OWNER = "minrepro.owner"  # a label: the host and the process that made the container
+SCRATCH = "/.minrepro"
+SHARE_OF_MEMORY = 0.9  # of the engine's machine; each job has a lower limit of its own
+TASKS_PER_CORE = 2048  # threads count too, and each job starts a few for every core
+SHARED_MEMORY = "16g"  # what the documented TPU recipe gives
+_NOT_OF_THE_ENVIRONMENT = ("/proc", "/sys", "/dev", "/run", "/boot", "/lost+found")
+_PROJECT_MARKS = (".git", "pyproject.toml", "setup.py")
+_TPU_NODES = ("/dev/accel[0-9]*", "/dev/vfio/*")
+
+
+class Bind(NamedTuple):
+    source: str
+    writable: bool = False
+
+
+class Settings(NamedTuple):
+    user: str
+    environment: dict[str, str]
+    host: dict[str, Json]  # for the SDK's `create_host_config`
+
+
+def project_of(cwd: str) -> str | None:
+    """The checkout that holds a working folder, or else that folder, if it is on this machine."""
+    folder = Path(cwd)
+    if not folder.is_dir() or not folder.parents:
+        return None
+    candidates = [at for at in (folder, *folder.parents[:-1]) if at != Path.home()]
+    return str(next((at for at in candidates if any((at / mark).exists() for mark in _PROJECT_MARKS)), folder))
+
+
+def binds(options: SandboxOptions) -> dict[str, Bind]:
+    """By their path in the container. With no image, the container is this machine, read-only."""
+    folders: list[str | None] = [project_of(os.getcwd())]
+    if not options.image:
+        folders = [str(at) for at in Path("/").iterdir() if at.is_dir() and str(at) not in _NOT_OF_THE_ENVIRONMENT]
+    found = {folder: Bind(os.path.realpath(folder)) for folder in folders if folder}
+    for mount in options.mounts:
+        source, _, target = (mount, "", "") if os.path.exists(mount) else mount.partition(":")
+        if not os.path.exists(source):
+            raise UsageError(f"--mount {mount}: there is no {source} on this machine.")
+        if target and (not os.path.isabs(target) or ":" in target):
+            raise UsageError(f"--mount {mount}: write PATH, or HOST_PATH:PATH with an absolute path after the colon.")
+        found[target or os.path.abspath(source)] = Bind(os.path.realpath(source))
+    for path in options.allow_write:
+        found[os.path.abspath(path)] = Bind(os.path.realpath(path), writable=True)
+    return found
+
+
+def settings(
+    options: SandboxOptions, folders: Mapping[str, Bind], hardware: Mapping[str, Json], engine: Mapping[str, Json]
+) -> Settings:
+    """`engine` is the engine's `info`."""
+    # The worker needs these to give each job its own view and network. It takes the first away from the job.
+    capabilities = ["SYS_ADMIN", "NET_ADMIN"]
+    host: dict[str, Json] = {
+        "mounts": [Mount(at, bind.source, "bind", read_only=not bind.writable) for at, bind in folders.items()],
+        "tmpfs": {SCRATCH: "rw,exec,mode=1777"},
+        "read_only": True,
+        "auto_remove": True,
+        "init": True,
+        "network_mode": "host",
+        "cap_add": capabilities,
+        "security_opt": ["apparmor=unconfined", "label=disable"],
+        "group_add": [str(group) for group in os.getgroups()],
+        "mem_limit": int(SHARE_OF_MEMORY * engine["MemTotal"]),
+        "pids_limit": TASKS_PER_CORE * engine["NCPU"],
+        "shm_size": SHARED_MEMORY,
+        "log_config": {"type": "none"},
+    }
+    kind = options.accelerator or ("tpu" if hardware["tpus"] else "gpu" if hardware["gpus"] else "cpu")
+    if kind == "gpu":
+        chosen = {"device_ids": hardware["gpus"]} if hardware["gpus"] else {"count": -1}
+        host["device_requests"] = [DeviceRequest(**chosen, capabilities=[["gpu"]])]
+    if kind == "tpu":
+        nodes = sorted(node for pattern in _TPU_NODES for node in glob.glob(pattern) if not os.path.isdir(node))
+        host["devices"] = [f"{node}:{node}:rw" for node in nodes]
+        host["ulimits"] = [Ulimit(name="memlock", soft=-1, hard=-1)]
+        capabilities += ["SYS_RESOURCE", "IPC_LOCK"]
+    # Root in a rootless engine is the user outside it.
+    rootless = any("rootless" in option for option in engine.get("SecurityOptions") or ())
+    return Settings("0:0" if rootless else f"{os.getuid()}:{os.getgid()}", {"TMPDIR": SCRATCH}, host)
