@@ -120,7 +120,7 @@ class _ContainerLine:
 
     def lines(self) -> Iterator[bytes]:
         pieces: list[bytes] = []
-        for stream, data in docker.utils.socket.frames_iter(self._stream, tty=False):
+        for stream, data in docker.utils.socket.frames_iter(self._stream, tty=False):  # type: ignore[no-untyped-call]
             if stream == _STDERR:
                 self._errors = (self._errors + data)[-COMPLAINT_LENGTH:]
                 continue

@@ -18,7 +18,7 @@ _READ_NATIVELY = {
     "torch_xla": ("TF_CPP_", "XLA_IR_", "XLA_HLO_", "XLA_NO_", "XLA_USE_", "XLA_DISABLE_", "LTC_"),
     "tensorflow": ("TF_", "OMP_", "KMP_"),
 }
-_bootstrap: Any = importlib._bootstrap  # type: ignore[attr-defined]
+_bootstrap: Any = importlib._bootstrap
 
 
 class Access(NamedTuple):
@@ -56,7 +56,7 @@ def watch_imports(notice: Callable[[str, list[str]], None]) -> Callable[[], None
             builtins.__import__ = real_import
         _bootstrap._gcd_import = real_import_module
 
-    builtins.__import__, _bootstrap._gcd_import = import_, import_module  # type: ignore[assignment]
+    builtins.__import__, _bootstrap._gcd_import = import_, import_module
     return stop
 
 

@@ -5,6 +5,7 @@ It never imports more itself. It forks another server to do that, so a failed im
 
 import contextlib
 import gc
+import glob
 import importlib
 import os
 import select
@@ -21,19 +22,40 @@ from .imports import Record
 from .replay import Replay, Variables
 
 RUN, EXTEND = b"r", b"e"
+_STANDARD_TOO = ("_sysconfigdata", "org")  # `copy` and `pickle` look for Jython
 
 
 def main(arguments: Sequence[str]) -> None:
     at_start = frozenset(vars(sys.modules["__main__"])["MODULES_AT_START"])
-    for probe in os.listdir(os.path.join(os.path.dirname(__file__), "probes")):
-        if probe.endswith(".py"):
-            with contextlib.suppress(Exception):  # the job that asks for it will say why
-                importlib.import_module(f"{__package__}.probes.{probe[:-3]}")
+    _import_probes()
     uncaught.install()  # before any import can take `sys.exit` for itself
     server = _Server(Channel.at(int(arguments[0])), at_start)
     while True:
         server.preload()
         server.serve()
+
+
+class _NotYet(BaseException):
+    """No probe mistakes this for a missing library."""
+
+
+class _StandardLibraryOnly:
+    @staticmethod
+    def find_spec(name: str, path: object, target: object = None) -> None:
+        package = name.partition(".")[0]
+        if package not in sys.stdlib_module_names and package != __package__ and not package.startswith(_STANDARD_TOO):
+            raise _NotYet
+
+
+def _import_probes() -> None:
+    """Those that import a framework are left to the child, since that import would go unrecorded here."""
+    folder = os.path.dirname(__file__)
+    sys.meta_path.insert(0, _StandardLibraryOnly)
+    for path in sorted(glob.glob("*/*.py", root_dir=folder)):
+        if not path.startswith("startup/"):
+            with contextlib.suppress(Exception, _NotYet):  # a job that asks for a broken probe will say why
+                importlib.import_module(f"{__package__}.{path[:-3].replace('/', '.')}".removesuffix(".__init__"))
+    sys.meta_path.remove(_StandardLibraryOnly)
 
 
 class _Server:

@@ -93,7 +93,7 @@ class Wish:
         for name, value in self.demands.items():
             if name.endswith("*"):
                 env = {other: held for other, held in env.items() if not other.startswith(name[:-1])}
-                env.update(pair.split("=", 1) for pair in (value or "").split("\0") if pair)
+                env.update(pair.partition("=")[::2] for pair in (value or "").split("\0") if pair)
             elif value is None:
                 env.pop(name, None)
             else:

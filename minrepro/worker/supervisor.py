@@ -33,7 +33,7 @@ def main(arguments: Sequence[str]) -> None:
             signal.signal(number, lambda *_: sys.exit(1))
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         forbid_core_dumps()
-        compileall.compile_dir(os.path.join(_FOLDER, "probes"), quiet=2)
+        compileall.compile_dir(_FOLDER, quiet=2)
         os.mkdir(cache := f"{scratch}/cache")
         holes = (cache, *map(os.path.realpath, settings["allow_write"]))
         supervise(

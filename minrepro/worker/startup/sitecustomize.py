@@ -16,7 +16,7 @@ def _start() -> None:
     finally:
         sys.modules.setdefault("sitecustomize", ours)
         # A launch script may also call a Python that is too old for the worker.
-        if sys.version_info[:2] >= (3, 10) and "MINREPRO_JOB" in os.environ:  # noqa: UP036
+        if sys.version_info[:2] >= (3, 10) and "MINREPRO_JOB" in os.environ:
             package = sys.modules["_minrepro"] = type(sys)("_minrepro")
             package.__path__ = [os.path.dirname(here)]
             __import__("_minrepro.watching").watching.start()
