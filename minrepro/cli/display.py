@@ -26,6 +26,7 @@ LOG_SECONDS_WHEN_SMALLER = 5.0  # a log shows progress without a line for each s
 LOG_SECONDS_WHEN_STUCK = 60.0  # and shows that the shrink is alive
 LONGEST_SHOWN = 200  # lines; a longer result would only push the summary off the screen
 SCRIPTS = {"repro.py": "python", "command.sh": "bash"}  # the first that exists is shown
+STOPS = {"budget": "The time was up.", "interrupted": "Interrupted."}
 
 
 class PlainDisplay(Observer):
@@ -105,7 +106,7 @@ def follow(shrink: Callable[[Observer], Mapping[str, Json]], out: Path, *, as_js
     else:
         _show_script(out)
     _show_outcome(shown.console, report, out)
-    if report.get("stopped") == "interrupted":
+    if report["stopped"] == "interrupted":
         raise typer.Exit(INTERRUPTED)
 
 
@@ -126,10 +127,24 @@ def _show_script(out: Path) -> None:
 
 
 def _show_outcome(console: Console, report: Mapping[str, Json], out: Path) -> None:
-    written = sorted(path.name + "/" * path.is_dir() for path in out.iterdir() if not path.name.startswith("."))
-    console.print(Text.assemble(("Wrote ", "bold green"), f"{out}: {', '.join(written)}"))
-    if report.get("stopped") in ("budget", "interrupted"):
-        console.print(Text(f"Stopped early. To go on: minrepro resume {shlex.quote(str(out))}"))
+    before, after = report["sizes"]["before"], report["sizes"]["after"]
+    if report["result"] == "command":
+        sizes = f"{_count(before['settings'], 'setting')} to {after['settings']:,}"
+    else:
+        sizes = f"{_count(before['lines'], 'line')} in {_count(before['files'], 'file')} to {after['lines']:,}"
+        sizes += f" in {_count(after['files'], 'file')}" if after["files"] > 1 else ""
+    cost = f"{_count(report['runs']['total'], 'run')}, {units.clock(report['seconds']['total'])}"
+    console.print(Text.assemble(("Shrank ", "bold green"), f"{sizes} ({cost})."))
+    if report["unbundled"]:
+        console.print(Text(f"The result is not one script: {_printable(report['unbundled'])}"))
+    if report["redactions"]:
+        console.print(Text(f"Took out {_count(len(report['redactions']), 'private value')}; report.json lists them."))
+    if report["real_data"]:
+        console.print(Text("The result holds values from your data. Read it before you share it.", "yellow"))
+    written = [path.name + "/" * path.is_dir() for path in sorted(out.iterdir()) if not path.name.startswith(".")]
+    console.print(Text.assemble(("Result in ", "bold green"), (str(out), "bold"), f": {', '.join(written)}"))
+    if report["stopped"] in STOPS:
+        console.print(Text(f"{STOPS[report['stopped']]} To go on: minrepro resume {shlex.quote(str(out))}"))
 
 
 def _worth_a_line(logged: Progress | None, now: Progress) -> bool:

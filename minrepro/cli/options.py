@@ -8,7 +8,6 @@ A command takes a whole group as one parameter:
 
 import functools
 import inspect
-import shlex
 from collections.abc import Callable
 from enum import Enum
 from pathlib import Path
@@ -17,7 +16,6 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from typer import Argument, Option
 
 from minrepro import units
-from minrepro.errors import UsageError
 
 if TYPE_CHECKING:
     from minrepro.predicates.choose import FailureOptions
@@ -104,10 +102,9 @@ def failure_flags(
         Option("--passes-with", metavar="CHANGE", help="A control: the result must pass with this one change."),
     ] = None,
 ) -> Failure:
+    from minrepro.pipeline.request import control_of
     from minrepro.predicates.choose import FailureOptions
 
-    if differs_with is not None and passes_with is not None:
-        raise UsageError("--differs-with already names the control. Leave out --passes-with.")
     defaults = FailureOptions()
     options = FailureOptions(
         error=error,
@@ -123,7 +120,7 @@ def failure_flags(
         hang=hang,
         check=check,
     )
-    return Failure(options, passes_with if differs_with is None else differs_with)
+    return Failure(options, control_of(passes_with, differs_with))
 
 
 def sandbox_flags(
@@ -139,7 +136,7 @@ def sandbox_flags(
         str | None, Option("--image", metavar="NAME", help="docker: your image. Default: the host's environment.")
     ] = None,
     mounts: Annotated[
-        list[str] | None, Option("--mount", metavar="PATH", help="docker: data to mount, read-only. Repeatable.")
+        list[str] | None, Option("--mount", metavar="[HOST:]PATH", help="docker: data to mount, read-only. Repeatable.")
     ] = None,
     srun_args: Annotated[
         str, Option("--srun-args", metavar="ARGS", show_default=False, help="slurm: site options, in one string.")
@@ -148,15 +145,11 @@ def sandbox_flags(
         str, Option("--hosts", metavar="A,B,...", show_default=False, help="ssh: the hosts, one for each rank.")
     ] = "",
     ranks: Annotated[
-        int | None, Option("--ranks", metavar="N", help="Start the command N times together, as one candidate.")
-    ] = None,
+        int, Option("--ranks", metavar="N", help="Start the command N times together, as one candidate.")
+    ] = 1,
 ) -> "SandboxOptions":
     from minrepro.sandbox.choose import SandboxOptions
 
-    try:
-        site_options = shlex.split(srun_args)
-    except ValueError as problem:
-        raise UsageError(f"--srun-args can't be split into words: {problem}.") from None
     return SandboxOptions(
         kind=kind.value,
         jobs=jobs,
@@ -164,9 +157,9 @@ def sandbox_flags(
         image=image,
         mounts=tuple(mounts or ()),
         allow_write=tuple(allow_write or ()),
-        srun_args=tuple(site_options),
+        srun_args=srun_args,
         hosts=tuple(host.strip() for host in hosts.split(",") if host.strip()),
-        ranks=SandboxOptions().ranks if ranks is None else ranks,
+        ranks=ranks,
     )
 
 
