@@ -1,0 +1,4 @@
+width: 32
+layers: 4
+expansion: 4
+activation: silu

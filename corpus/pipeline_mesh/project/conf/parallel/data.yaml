@@ -1,0 +1,2 @@
+_target_: stages.strategies.DataParallel
+replicas: 4

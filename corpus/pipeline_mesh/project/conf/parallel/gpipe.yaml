@@ -1,0 +1,4 @@
+_target_: stages.strategies.Pipeline
+replicas: 2
+stages: 2
+microbatches: 2

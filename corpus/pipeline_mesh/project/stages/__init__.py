@@ -1,0 +1,1 @@
+"""Data and pipeline parallelism, written with shard_map."""
