@@ -1,0 +1,1 @@
+"""Failing training projects, and the benchmark that shrinks them."""

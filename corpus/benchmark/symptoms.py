@@ -1,0 +1,128 @@
+"""Whether a program shows its case's failure: one function for each kind, which says what is amiss, if anything."""
+
+import math
+import re
+import signal
+from collections.abc import Callable
+from dataclasses import replace
+
+from corpus.benchmark.cases import Case
+from corpus.benchmark.processes import RUN_SECONDS, Finished, Program, run
+
+#: Well above float32 rounding, and well below the errors in the corpus.
+RELATIVE_TOLERANCE = 1e-3
+#: Two runs of a nondeterministic program can agree by chance.
+FURTHER_RUNS = 3
+#: A program is stuck, and not just on a busy machine, once it has had this multiple of its control's time to spare.
+HANG_MARGIN = 2
+
+_NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e[-+]?\d+)?(?![\w.]| ?m?s\b)")  # but not a duration
+
+_COUNT_GRAPHS = """
+import runpy, sys
+from torch_xla.debug import metrics
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+print("compiled graphs:", metrics.counter_value("UncachedCompile") or 0, file=sys.stderr)
+"""
+_READ_PROFILES = """
+import pathlib, re, sys
+from jax.profiler import ProfileData
+planes = [plane for path in pathlib.Path().rglob("*.xplane.pb") for plane in ProfileData.from_file(str(path)).planes]
+modules = [dict(event.stats).get("hlo_module", "") for plane in planes for line in plane.lines for event in line.events]
+print("none" if not planes else "has" if any(re.search(sys.argv[1], name) for name in modules) else "lacks")
+"""
+
+
+def missing_symptom(case: Case, program: Program, control: Program | None) -> str | None:
+    return SYMPTOMS[case.kind](case, program, control)
+
+
+def _ending(finished: Finished) -> str:
+    if finished.status is None:
+        return "it ran out of time"
+    return ": ".join([f"status {finished.status}", *finished.stderr.strip().splitlines()[-1:]])[:160]
+
+
+def _error(case: Case, program: Program, control: Program | None) -> str | None:
+    finished = program.run()
+    if finished.status and re.search(case.error, finished.stderr):
+        return None
+    return f"not the error ({_ending(finished)})"
+
+
+def _crash(case: Case, program: Program, control: Program | None) -> str | None:
+    finished = program.run()
+    return None if finished.status == -signal.Signals[case.signal] else f"no {case.signal} ({_ending(finished)})"
+
+
+def _nan(case: Case, program: Program, control: Program | None) -> str | None:
+    finished = program.run()
+    return None if re.search(r"\bnan\b", finished.stdout) else f"prints no NaN ({_ending(finished)})"
+
+
+def _graphs(case: Case, program: Program, control: Program | None) -> str | None:
+    finished = replace(program, args=["-c", _COUNT_GRAPHS, *program.args]).run()
+    count = re.search(r"^compiled graphs: (\d+)$", finished.stderr, re.MULTILINE)
+    if count is None:
+        return f"did not finish ({_ending(finished)})"
+    return None if int(count[1]) > int(case.flag("--graphs")) else f"only {count[1]} graphs"
+
+
+def _profile_of(case: Case, program: Program) -> str:
+    with program.ran() as (finished, folder):
+        if finished.status != 0:
+            return "none"
+        reader = [program.python, "-c", _READ_PROFILES, case.flag("--profile-lacks")]
+        return run(reader, folder, {"JAX_PLATFORMS": "cpu"}, RUN_SECONDS).stdout.strip()
+
+
+def _profile(case: Case, program: Program, control: Program | None) -> str | None:
+    if _profile_of(case, program) != "lacks":
+        return "no profile that lacks the step"
+    return None if control and _profile_of(case, control) == "has" else "the control's profile lacks the step too"
+
+
+def _printed(program: Program) -> list[float]:
+    finished = program.run()
+    return [float(number) for number in _NUMBER.findall(finished.stdout)] if finished.status == 0 else []
+
+
+def _differ(first: list[float], second: list[float]) -> bool:
+    pairs = zip(first, second, strict=False)
+    return len(first) == len(second) and any(not math.isclose(a, b, rel_tol=RELATIVE_TOLERANCE) for a, b in pairs)
+
+
+def _differs(case: Case, program: Program, control: Program | None) -> str | None:
+    numbers = _printed(program)
+    if not (numbers and control and _differ(numbers, expected := _printed(control))):
+        return "prints the same numbers as its control, or none"
+    return "the control's own numbers vary" if _differ(expected, _printed(control)) else None
+
+
+def _nondeterministic(case: Case, program: Program, control: Program | None) -> str | None:
+    first = _printed(program)
+    if not (first and any(_differ(first, _printed(program)) for _ in range(FURTHER_RUNS))):
+        return "prints the same numbers each time, or none"
+    steadied = replace(program, env={**program.env, **case.steady_env})
+    return "varies for another reason" if _differ(_printed(steadied), _printed(steadied)) else None
+
+
+def _hang(case: Case, program: Program, control: Program | None) -> str | None:
+    passed = control.run() if control else None
+    if passed is None or passed.status != 0:
+        return "the control does not pass"
+    finished = program.run(limit=max(float(case.flag("--hang")), (1 + HANG_MARGIN) * passed.seconds))
+    return None if finished.status is None else f"does not hang ({_ending(finished)})"
+
+
+SYMPTOMS: dict[str, Callable[[Case, Program, Program | None], str | None]] = {
+    "error": _error,
+    "crash": _crash,
+    "nan": _nan,
+    "graphs": _graphs,
+    "profile": _profile,
+    "differs": _differs,
+    "nondeterministic": _nondeterministic,
+    "hang": _hang,
+}
