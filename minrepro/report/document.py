@@ -135,7 +135,12 @@ def _change(change: Change | None) -> Report | None:
 
 
 def _output(run: Run, launch: Launch) -> Report:
-    return {"status": run.status, "stdout": _trimmed(run.stdout, launch), "stderr": _trimmed(run.stderr, launch)}
+    return {
+        "status": run.status,
+        "seconds": round(run.seconds, 2),
+        "stdout": _trimmed(run.stdout, launch),
+        "stderr": _trimmed(run.stderr, launch),
+    }
 
 
 def _trimmed(output: str, launch: Launch) -> str:

@@ -86,6 +86,18 @@ def render_issue(
     return Issue(title, body, repo, whole if prefilled else bare, prefilled)
 
 
+def advice(report: Report) -> list[str]:
+    """What the user should hear before they share a result."""
+    lines = [report["tracker"]["doubt"]] if report["tracker"]["doubt"] else []
+    if report["redactions"]:
+        replaced = ", ".join(f"${each['variable']} ({each['kind']})" for each in report["redactions"])
+        lines.append(f"Private values were replaced with variables: {replaced}.")
+    if report["real_data"]:
+        places = ", ".join(report["real_data"][:10])
+        lines.append(f"These may hold real data or weights. Check that they can be shared: {places}.")
+    return [markdown.printable(line) for line in lines]
+
+
 def _repo(name: str) -> str:
     name = name.removeprefix("https://").removeprefix("github.com/").removesuffix("/")
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9-]*/(?!\.+$)[\w.-]+", name, re.ASCII):

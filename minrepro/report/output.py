@@ -13,11 +13,11 @@ from minrepro.launch.change import with_change
 from minrepro.launch.launch import Launch
 from minrepro.report.command import COPIES, SCRIPT, command_files
 from minrepro.report.document import REPORT, Report, as_json, document, is_script
+from minrepro.report.local import PRIVATE, Local, write_local
 from minrepro.report.model import Result
 from minrepro.report.real_data import real_data_in
 from minrepro.report.redact import Redactor
 
-PRIVATE = ".minrepro"
 REPRO, CONTROL, ISSUE = "repro.py", "control.py", "issue.md"
 DATA, PROJECT, HLO = "data", "project", "hlo"
 DOCKERFILE, NOTEBOOK = "Dockerfile", "repro.ipynb"
@@ -47,12 +47,12 @@ def claim(out: Path, overwrite: bool) -> Path:
 def write_result(out: Path, result: Result, *, draft: bool = False, started_in: str | None = None) -> Report:
     """Replace whatever result is in `out`. A draft has no issue.md. `started_in` is as for `command_files`."""
     redactor = result.redactor = result.redactor or Redactor(result.original, result.environment)
-    files = _command_files(result, redactor, started_in)
     final = result.final and redactor.launch(result.final)  # no change, if it was verified as it should be
+    report = document(result, redactor)
+    files = _command_files(result, redactor, started_in)
     if final:
         files |= _script_files(final) if is_script(final) else _project_files(final)
     files |= {f"{HLO}/{name}": redactor.text(text).encode() for name, text in result.explanation.hlo.items()}
-    report = document(result, redactor)
     if final and not is_script(final):
         report["launch"]["cwd"] = os.path.relpath(final.cwd, _root(final))
     report["variables"] = sorted(redactor.variables(final)) if final else []
@@ -63,6 +63,8 @@ def write_result(out: Path, result: Result, *, draft: bool = False, started_in: 
 
         files[ISSUE] = render_issue(report, files).text.encode()
     _replace_all(out, {**files, REPORT: as_json(report)})
+    check = result.failure.check
+    write_local(out, Local(result.original.python, check if isinstance(check, str) else None))
     return report
 
 
@@ -145,7 +147,7 @@ def _command_files(result: Result, redactor: Redactor, started_in: str | None) -
 
 
 def _filling(blanks: Mapping[str, list[str]]) -> str:
-    """Shell lines that put the private values back, in passing copies of the config files."""
+    """Shell lines that put the private values back, in temporary copies of the config files."""
     lines = [
         'filled="$(mktemp -d)" && trap \'rm -r "$filled"\' EXIT',
         f'cp -R "$here/{COPIES}" "$filled" && here="$filled"',

@@ -66,8 +66,13 @@ def run_line(report: Report) -> str:
     if launch is None:
         return "bash command.sh"
     settings = [f"{name}={shlex.quote(value)}" for name, value in launch["env"].items()]
+    return " ".join([*settings, shlex.join(argv(report))])
+
+
+def argv(report: Report) -> list[str]:
+    launch = report["launch"]
     target = ["repro.py"] if report["result"] == "script" else launch["target"]
-    return " ".join([*settings, shlex.join(["python", *launch["options"], *target, *launch["args"]])])
+    return ["python", *launch["options"], *target, *launch["args"]]
 
 
 def devices(environment: Mapping[str, Json]) -> str:

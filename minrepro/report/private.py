@@ -4,10 +4,14 @@ detect-secrets supplies the token formats, the names of secrets and the entropy 
 and only its patterns are used, so nothing is sent anywhere to be verified.
 """
 
+import ast
 import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Literal, NamedTuple
+
+from minrepro.launch.module import Module
+from minrepro.launch.nodes import walk
 
 Kind = Literal["credential", "home folder", "user name", "host name", "bucket", "email address"]
 
@@ -63,15 +67,27 @@ _NOT_A_VALUE = re.compile(
 _DIGEST = re.compile(r"(?i)revision|commit|sha\d*\b|hash|digest|checksum|md5|fingerprint")
 
 
-def found_in(text: str, *, code: bool = False) -> Iterator[Private]:
+def found_in(text: str) -> Iterator[Private]:
     """Everything that looks private by its name or its form."""
-    yield from named_in(text, code=code)
+    yield from named_in(text)
     for pattern, kind, variable in _FORMATS:
         yield from (Private(value, kind, variable) for value in re.findall(pattern, text))
     for piece in dict.fromkeys(line[at : at + LONGEST_LINE] for line in text.splitlines() for at in _pieces(line)):
-        if re.search(r"[\w+/=-]{16}", piece):
+        if any(not re.fullmatch("[a-z_/=-]+", run) for run in re.findall(r"[\w+/=-]{16,}", piece)):
             for detector in _detectors():
                 yield from (Private(_secret(match), "credential", "SECRET") for match in detector.finditer(piece))
+
+
+def found_in_code(module: Module) -> Iterator[Private]:
+    yield from named_in(module.text, code=True)
+    lines = module.text.split("\n")
+    texts = dict.fromkeys(re.findall("#.*", module.text))
+    for node in walk(module.tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
+            value = node.value if isinstance(node.value, str) else node.value.decode("latin-1")
+            texts[value] = None
+            yield from nameless(value, "".join(lines[node.lineno - 1 : node.lineno]))
+    yield from found_in("\n".join(texts))
 
 
 def named_in(text: str, *, code: bool = False) -> Iterator[Private]:

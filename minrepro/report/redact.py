@@ -8,16 +8,17 @@ import os
 import re
 import socket
 import tokenize
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from minrepro.launch.launch import Launch
 from minrepro.launch.module import Module
 from minrepro.launch.nodes import changed, expression, rewrite, standing_for, statements, walk
 from minrepro.launch.run import Event, Json
-from minrepro.report.private import SHORTEST_TOKEN, Kind, Private, found_in, named, named_in, nameless
+from minrepro.report.private import SHORTEST_TOKEN, Kind, Private, found_in, found_in_code, named, named_in, nameless
 
 # These name nobody, and replacing them would damage ordinary code and messages.
 _GENERIC = re.compile(
@@ -42,6 +43,7 @@ class Redactor:
         self._known: dict[str, Private] = {}
         self._patterns: dict[str, str] = {}
         self._used: dict[str, Private] = {}
+        self._scanned: WeakKeyDictionary[Module, list[object]] = WeakKeyDictionary()
         self._variables = {**original.ambient, **original.env}
         self._code = [module.text for module in original.modules.values()]
         self._learn(self._of_machine(environment or {}))
@@ -89,15 +91,16 @@ class Redactor:
     def shell(self, script: str) -> str:
         """The variables are spelled so that the shell expands them, whatever quotes the value stood in."""
         self._learn(found_in(script))
+        for value in {it.value for it in self._known.values() if "'" in it.value and _in_quotes(it.value) in script}:
+            self._used[value] = self._known[value]
+            script = script.replace(_in_quotes(value), f"'\"${{{self._known[value].variable}}}\"'")
         forms = {"'": "'\"${{{}}}\"'", '"': "${{{}}}", "#": "${{{}}}"}
         return _SHELL_PART.sub(lambda part: self._spell(part[0], forms.get(part[0][0], '"${{{}}}"')), script)
 
     def json(self, value: Json) -> Json:
-        if isinstance(value, dict):
-            return {key: self.json(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.json(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
+        """Twice, since a late string may give away a value that an early one holds."""
+        _each_string(value, self.text)
+        return _each_string(value, lambda text: self._spell(text, "${{{}}}", bare="${}"))
 
     def _of_machine(self, environment: Event) -> Iterator[Private]:
         users = [self._variables.get("USER"), self._variables.get("LOGNAME"), environment.get("user")]
@@ -106,6 +109,7 @@ class Redactor:
         for home in (self._variables.get("HOME"), environment.get("home"), os.path.expanduser("~")):
             if home and home.rstrip("/") not in ("", "/tmp", "~"):
                 yield Private(home.rstrip("/"), "home folder", "HOME")
+        users += re.findall(r"^/(?:home|Users)/([^/]+)/?$", self._variables.get("HOME", ""))
         yield from (Private(user, "user name", "USER") for user in users if user)
         for host in filter(None, (self._variables.get("HOSTNAME"), environment.get("hostname"), socket.gethostname())):
             yield from (Private(name, "host name", "HOSTNAME") for name in (host, host.partition(".")[0]))
@@ -113,8 +117,13 @@ class Redactor:
     def _learn(self, found: Iterable[Private]) -> None:
         for private in found:
             if private.value not in self._known and not _GENERIC.fullmatch(private.value):
-                self._known[private.value] = private._replace(variable=self._free_name(private))
+                known = self._known[private.value] = private._replace(variable=self._free_name(private))
                 self._patterns[private.value] = self._pattern(private)
+                # As a shell line or a traceback would show it.
+                for escaped in {_in_quotes(private.value), repr(private.value)[1:-1]} - self._known.keys():
+                    self._known[escaped], self._patterns[escaped] = known, re.escape(escaped)
+                if private.kind == "home folder" and private.variable != "HOME":
+                    self._learn([Private(os.path.basename(private.value), "user name", "ACCOUNT")])
 
     def _free_name(self, private: Private) -> str:
         taken = {known.variable for known in self._known.values()}
@@ -145,7 +154,7 @@ class Redactor:
         if not present:
             return [text]
         parts = re.split("(" + "|".join(self._patterns[value] for value in present) + ")", text)
-        self._used.update({value: self._known[value] for value in parts[1::2]})
+        self._used.update({self._known[found].value: self._known[found] for found in parts[1::2]})
         return [self._known[part] if index % 2 else part for index, part in enumerate(parts) if part]
 
     def _spell(self, text: str, form: str, bare: str | None = None) -> str:
@@ -158,12 +167,12 @@ class Redactor:
         return "".join(spelled)
 
     def _module(self, module: Module) -> Module:
-        self._learn(named_in(module.text, code=True))
-        lines = module.text.split("\n")
-        for node in walk(module.tree):
-            if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
-                value = node.value if isinstance(node.value, str) else node.value.decode("latin-1")
-                self._learn([*found_in(value), *nameless(value, "".join(lines[node.lineno - 1 : node.lineno]))])
+        if module not in self._scanned:  # a large project is shown again with each draft
+            self._learn(found_in_code(module))
+            self._scanned[module] = [it.value for it in walk(module.tree) if isinstance(it, ast.Constant)]
+        everything = "\n".join([module.text, *(it for it in self._scanned[module] if isinstance(it, str))])
+        if not any(value in everything for value in self._known):
+            return module
         tree = rewrite(module.tree, self._node)
         if tree is not module.tree:
             return module.with_tree(_importing_os(tree))
@@ -210,6 +219,18 @@ class Redactor:
         for operand in rest:
             joined = ast.BinOp(joined, ast.Add(), operand)
         return standing_for(node, joined)
+
+
+def _each_string(value: Json, change: Callable[[str], str]) -> Json:
+    if isinstance(value, dict):
+        return {key: _each_string(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_each_string(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _in_quotes(value: str) -> str:
+    return value.replace("'", "'\"'\"'")
 
 
 def _read(private: Private) -> ast.expr:

@@ -1,0 +1,60 @@
+"""`minrepro issue`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from minrepro.cli import options
+
+
+def issue(
+    folder: options.Folder,
+    repo: Annotated[
+        str | None,
+        Option("--repo", metavar="OWNER/NAME", help="The tracker. Default: follows from where the failure was raised."),
+    ] = None,
+    template: Annotated[
+        Path | None,
+        Option("--template", metavar="FILE", help="A Jinja file, or a GitHub issue form or Markdown template."),
+    ] = None,
+    dockerfile: Annotated[bool, Option("--dockerfile", help="Also write a Dockerfile with the same versions.")] = False,
+    notebook: Annotated[bool, Option("--notebook", help="Also write repro.ipynb, for Colab.")] = False,
+) -> None:
+    """Write issue.md again, and show how to file it. Runs nothing and posts nothing.
+
+    \b
+    Examples:
+      minrepro issue minrepro-out
+      minrepro issue minrepro-out --repo jax-ml/jax --notebook
+      minrepro issue minrepro-out --repo my-lab/trainer --template .github/ISSUE_TEMPLATE/bug.yml
+    """
+    from dataclasses import replace
+
+    from minrepro.report import extras, output
+    from minrepro.report.document import read_report
+    from minrepro.report.issue import advice, render_issue
+    from minrepro.report.local import read_local, write_local
+
+    report, files = read_report(folder), output.read_files(folder)
+    rendered = render_issue(report, files, repo, template)
+    written = {output.ISSUE: rendered.text.encode()}
+    if dockerfile:
+        written[output.DOCKERFILE] = extras.dockerfile(report, files)
+    if notebook:
+        written[output.NOTEBOOK] = extras.notebook(report, files)
+    for name, content in written.items():
+        output.write_file(folder / name, content)
+    write_local(folder, replace(read_local(folder), repo=repo, template=str(template.resolve()) if template else None))
+
+    typer.echo(f"Wrote {', '.join(str(folder / name) for name in written)}")
+    for line in advice(report):
+        typer.echo(f"Note: {line}")
+    if rendered.link is None:
+        typer.echo("\nNo tracker follows from this failure. To get a link, name one with --repo.")
+    elif rendered.prefilled:
+        typer.echo(f"\nRead it, then open this prefilled page:\n{rendered.link}")
+    else:
+        typer.echo(f"\nRead it, then open this page and paste in what stands under each heading:\n{rendered.link}")
+    typer.echo(f"\nWith the GitHub CLI:\n{rendered.gh_line(folder / output.ISSUE)}")

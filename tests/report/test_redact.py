@@ -1,0 +1,136 @@
+import json
+import os
+import random
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from minrepro.launch.run import Run
+from minrepro.report.model import PASSES, Explanation, Needed
+from minrepro.report.output import claim, read_files, write_result
+from minrepro.report.redact import Redactor
+from minrepro.report.script import finished_script
+from tests.report.making import VERSIONS, Stated, launch_of, result_of
+
+MACHINE = {"HOME": "/home/quillon", "USER": "quillon", "HOSTNAME": "t1v-n-77ab-w-0.lab.example"}
+
+
+def made_up(seed, length, letters="abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"):
+    """Made here, so that no scanner takes this file for a leak."""
+    return "".join(random.Random(seed).choices(letters, k=length))
+
+
+def redacted(code, **fields):
+    launch = launch_of(code, **{"ambient": MACHINE, **fields})
+    return Redactor(launch).launch(launch)
+
+
+def test_planted_secrets_appear_in_no_shared_file(tmp_path):
+    hub, wandb, github = "hf_" + made_up(1, 34), made_up(2, 40, "0123456789abcdef"), "ghp_" + made_up(3, 36)
+    aws, nameless = "AKIA" + made_up(4, 16, "ABCDEFGHJKLMNP234567"), made_up(5, 48)
+    words = ["opensesame", "tr0ub4dor&3", "correct horse", "swordfish9", "p4ssw0rd-in-url", "only-ambient-77"]
+    private = [hub, wandb, github, aws, nameless, *words, "quillon", "t1v-n-77ab-w-0", "acme-ckpts", "other-bkt"]
+    private += ["marisol", "10.4.7.21", "q.n@acme.org"]
+    config = f"db:\n  password: {words[1]}\n  url: postgres://svc:{words[4]}@db7/x\nout: s3://other-bkt/runs\nlr: 1\n"
+    code = f'''"""By quillon."""
+import jax
+CLIENT_SECRET = {words[2]!r}
+jax.login({github!r}, {aws!r}, {nameless!r}, b{hub!r}, f"{{jax}} /home/quillon/data", "10.4.7.21:1234")
+jax.load("/home/marisol/x", "gs://acme-ckpts/a", "quillon_run", {wandb!r}, {words[0]!r})  # q.n@acme.org
+'''
+    original = launch_of(
+        code,
+        "/home/quillon/project",
+        args=("c.yml", f"--hf_token={hub}", "--password", words[0], "out=gs://acme-ckpts/a b", f"+db.pwd={words[3]}"),
+        env={"WANDB_API_KEY": wandb, "CACHE": "/home/quillon/.cache"},
+        ambient={**MACHINE, "SERVICE_TOKEN": words[5]},
+        files={"/home/quillon/project/c.yml": (config + "unused: 1\n").encode()},
+    )
+    command = replace(original, files={"/home/quillon/project/c.yml": config.encode()})
+    leak = " ".join([*private, "on t1v-n-77ab-w-0.lab.example"])
+    redactor = Redactor(original)
+    final = finished_script(launch_of(code), VERSIONS, failure=f"no {hub} for quillon", redactor=redactor)
+    needed = Explanation(needed=(Needed(f"--hf_token={hub}", PASSES, "command"),), hlo={"m.txt": leak})
+    result = result_of(original=original, command=command, final=final, explanation=needed, redactor=redactor)
+    result.signature, result.notes = Stated(leak), [leak]
+    result.verified = replace(result.verified, run=Run(1, leak, leak))
+
+    claim(tmp_path, overwrite=False)
+    report = write_result(tmp_path, result)
+
+    files = read_files(tmp_path)
+    assert {"repro.py", "issue.md", "command.sh", "report.json", "configs/c.yml"} <= set(files)
+    assert [(name, value) for name, content in files.items() for value in private if value.encode() in content] == []
+    assert {"kind": "credential", "variable": "HF_TOKEN"} in report["redactions"]
+    assert files["repro.py"].decode() == final.entry.text
+    assert (tmp_path / ".minrepro").stat().st_mode & 0o077 == 0
+    assert json.loads(files["report.json"]) == json.loads(json.dumps(report))
+
+
+def test_redacted_code_computes_the_same_values():
+    token = "hf_" + made_up(6, 34)
+    code = f"x = 3\nprint([{token!r}, b{token!r}, '/home/quillon/a', f'{{x:2}}gs://acme-b/{{x}}'])\n"
+    launch = redacted(code)
+    assert token not in launch.entry.text and "acme-b" not in launch.entry.text
+
+    def printed(text, env):
+        return subprocess.run([sys.executable, "-S", "-c", text], env=env, capture_output=True, check=True).stdout
+
+    assert printed(launch.entry.text, launch.ambient) == printed(code, {})
+
+
+def test_command_and_its_configs_get_the_private_values_back(tmp_path):
+    project, out = tmp_path / "project", tmp_path / "out"
+    config = "api_key: sw0rdfish\ndata: /home/quillon/d\n"
+    args = ("c.yml", "--password=it's 9 o'clock", "a b gs://acme-b/x", "/home/quillon")
+    original = launch_of(
+        "", project, args=args, ambient=MACHINE, files={f"{project}/c.yml": f"{config}x: 1\n".encode()}
+    )
+    command = replace(original, files={f"{project}/c.yml": config.encode()})
+    project.mkdir()
+    (project / "repro.py").write_text("import sys; print(open(sys.argv[1]).read(), sys.argv[2:])")
+    write_result(out, result_of(original=original, command=command, final=None), draft=True)
+
+    values = {"API_KEY": "sw0rdfish", "PASSWORD": "it's 9 o'clock", "BUCKET": "acme-b", **MACHINE}
+    env = {"PATH": f"{os.path.dirname(sys.executable)}:{os.defpath}", **values}
+    done = subprocess.run(["bash", out / "command.sh"], cwd=project, env=env, capture_output=True, text=True)
+    assert done.stdout == f"{config} {list(args[1:])}\n"
+    assert b"clock" not in b"".join(read_files(out).values())
+
+
+@pytest.mark.parametrize("user", ["root", "adam", "max", "ubuntu"])
+def test_harmless_code_is_left_alone(user):
+    code = """import jax, optax
+key = jax.random.key(0, impl="threefry2x32")
+root = square_root = optax.adam(1e-3)
+names = dict(optimizer="adam", reduce="max", pad_token="<pad>", eos_token="endoftext1", sort_key="layer_norm_12")
+vocabulary = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+model = load("org/Model-3.1-8B-Instruct", revision="0e9e39f249a16976918f6564b8830bc894c89659", token=None)
+axes = ("key", "value", "secret", "heads"), "--xla_disable_hlo_passes=rng-bit-generator-expander"
+tokenizer = dict(tokenizer_path="assets/tokenizer_llama3.tiktoken", max_tokens="16384000", host="localhost")
+y = x@w.T  # square root, 12.4.5.8
+"""
+    ambient = {"USER": user, "TOKENIZERS_PARALLELISM": "false", "PWD": "/project", "SSH_AUTH_SOCK": "/tmp/a1/agent.7"}
+    assert redacted(code, ambient=ambient).entry.text == code
+
+
+def test_redacting_twice_changes_nothing_more():
+    launch = launch_of(
+        "import os\nos.environ['MY_TOKEN'] = 'abcd-1234-efgh'\nopen('/home/quillon/x')\n", ambient=MACHINE
+    )
+    redactor = Redactor(launch)
+    once = finished_script(launch, {}, redactor=redactor)
+    assert redactor.launch(once).entry is once.entry
+    assert redactor.variables(once) == {"MY_TOKEN": "abcd-1234-efgh", "HOME": "/home/quillon"}
+
+
+def test_a_value_is_known_by_the_name_that_it_had_before_shrinking():
+    redactor = Redactor(launch_of("parser.add_argument('--db-password', type=str, default='letmein')\n"))
+    assert "letmein" not in redactor.launch(launch_of("connect('letmein')\n")).entry.text
+
+
+def test_a_name_that_means_something_else_here_is_not_reused():
+    launch = redacted("f('gs://acme-b/x')\n", ambient={"BUCKET": "7"})
+    assert launch.ambient == {"BUCKET": "7", "BUCKET_2": "acme-b"}
