@@ -107,7 +107,7 @@ def shrink(
 
 
 def _each(values: Word | Sequence[Word]) -> tuple[str, ...]:
-    return tuple(map(os.fspath, [values] if isinstance(values, str | os.PathLike) else values))
+    return tuple(os.fspath(value) for value in ([values] if isinstance(values, str | os.PathLike) else values))
 
 
 def _words(command: str | Sequence[Word]) -> list[str]:

@@ -7,9 +7,11 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from minrepro.cli.issue import issue
 from minrepro.cli.resume import resume
 from minrepro.cli.shrink import shrink
 from minrepro.cli.status import INTERNAL_ERROR, INTERRUPTED
+from minrepro.cli.verify import verify
 from minrepro.errors import MinreproError, UsageError
 
 # As with `time` and `env`, everything after the first word of the user's command belongs to that command.
@@ -24,6 +26,8 @@ app = typer.Typer(
 )
 app.command(context_settings=TAKES_A_COMMAND)(shrink)
 app.command()(resume)
+app.command()(issue)
+app.command()(verify)
 
 
 def _show_version(asked: bool) -> None:
