@@ -95,9 +95,20 @@ def named_in(text: str, *, code: bool = False) -> Iterator[Private]:
     for line in text.splitlines():
         if _MENTION.search(line):
             for match in (_PAIR_IN_CODE if code else _PAIR_IN_TEXT).finditer(line[:LONGEST_LINE]):
-                listed = code and "," in line[match.end("name") : match.start("quote")]
-                if not listed or re.search(r"environ|getenv|putenv|add_argument|DEFINE_|option\(", line):
-                    yield from named(match["name"], match["quoted"] or match["bare"])
+                if _is_list(match) if code else _is_sentence(match):
+                    continue
+                yield from named(match["name"], match["quoted"] or match["bare"])
+
+
+def _is_list(pair: re.Match[str]) -> bool:
+    """`("secret", "heads")` is no name with its value, unless it declares a flag or a variable."""
+    between = pair.string[pair.end("name") : pair.start("quote")]
+    return "," in between and not re.search(r"environ|getenv|putenv|add_argument|DEFINE_|option\(", pair.string)
+
+
+def _is_sentence(pair: re.Match[str]) -> bool:
+    """As in "Wrong password: please try again"."""
+    return bool(re.match(r"[\w.-]+: [A-Za-z]+ \w", pair.string[pair.start() :]))
 
 
 def named(name: str, value: str) -> Iterator[Private]:
@@ -111,7 +122,9 @@ def named(name: str, value: str) -> Iterator[Private]:
     elif re.search(r"(?:^|_)(?:host(?:_?names?)?|(?:coordinator|server|master)_addr(?:ess)?)$", words):
         hosts = (re.sub(r"^\w+://|[:/].*", "", host) for host in value.split(","))
         yield from (
-            Private(host, "host name", "HOST") for host in hosts if re.fullmatch(r"(?![\d.]{1,6}$)[\w.-]+", host)
+            Private(host, "host name", "HOST")
+            for host in hosts
+            if re.fullmatch(r"(?![\d.]{1,6}$|[A-Z][a-z]+$)[\w.-]+", host)
         )
     elif re.search(r"(?:^|_)(?:user(?:_?name)?|wandb_entity)$", words) and re.fullmatch(r"[A-Za-z][\w.-]+", value):
         yield Private(value, "user name", "ACCOUNT")

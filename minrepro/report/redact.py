@@ -18,6 +18,7 @@ from minrepro.launch.launch import Launch
 from minrepro.launch.module import Module
 from minrepro.launch.nodes import changed, expression, rewrite, standing_for, statements, walk
 from minrepro.launch.run import Event, Json
+from minrepro.launch.settings import is_config
 from minrepro.report.private import SHORTEST_TOKEN, Kind, Private, found_in, found_in_code, named, named_in, nameless
 
 # These name nobody, and replacing them would damage ordinary code and messages.
@@ -51,8 +52,8 @@ class Redactor:
             self._learn(named(name, value))
         for name, value in [*original.env.items(), *_arguments(original.args)]:
             self._learn([*named(name, value), *found_in(value), *nameless(value, name)])
-        for content in original.files.values():
-            self._learn(named_in(_as_text(content) or ""))
+        for path, content in original.files.items():
+            self._learn(found_in(_as_text(content) or "") if is_config(original, path) else ())
         for text in self._code:  # shrinking may part a value from the name that gives it away
             self._learn(named_in(text, code=True))
 
@@ -171,7 +172,7 @@ class Redactor:
             self._learn(found_in_code(module))
             self._scanned[module] = [it.value for it in walk(module.tree) if isinstance(it, ast.Constant)]
         everything = "\n".join([module.text, *(it for it in self._scanned[module] if isinstance(it, str))])
-        if not any(value in everything for value in self._known):
+        if not any(value in everything and re.search(self._patterns[value], everything) for value in self._known):
             return module
         tree = rewrite(module.tree, self._node)
         if tree is not module.tree:
