@@ -40,7 +40,7 @@ SHORTEST_TIMEOUT = 300.0  # seconds; a new environment has yet to compile its by
 TIMEOUT_FACTOR = 10  # times the verified run
 
 # Of a signature's facts, those that another version or machine would not change if the bug were the same.
-_STABLE = ("kind", "signal", "operation", "direction", "raised_by_user", "from_xla")
+_STABLE = ("kind", "signal", "operation", "pass", "reason", "raised_by_user", "from_xla")
 _MACHINE = ("PATH", "HOME", "LANG", "LD_LIBRARY_PATH")
 
 

@@ -10,7 +10,7 @@ from minrepro.launch.run import Json
 from minrepro.predicates.describe import ending
 from minrepro.report import markdown
 from minrepro.report.document import Report
-from minrepro.report.script import without_place
+from minrepro.report.headline import headline
 from minrepro.report.templates import jinja
 
 PARTS = ("problem", "reproduce", "command", "output", "expected", "actual", "findings", "environment", "hlo", "context")
@@ -18,17 +18,15 @@ TITLE_WIDTH = 140  # GitHub allows 256, and its lists show about this many
 LOG_END_LINES = 12
 MOST_FILES = 20  # of a project or its configs, each shown in a fold
 
-# Facts that the summary has already, or that are for programs.
-_PLAIN_FACTS = {"kind", "type", "message", "where", "package", "raised_by_user", "from_xla", "status", "signal"}
-
 
 def title(report: Report) -> str:
     """The failure, and the setting without which it passes."""
-    failure = re.sub(r"^(?:\w+\.)*(?:Xla|Jax)RuntimeError: ", "", " ".join(without_place(report["summary"]).split()))
+    failure = re.sub(r"^(?:\w+\.)*(?:Xla|Jax)RuntimeError: ", "", headline(report["summary"], report["signature"]))
     failure = re.split(r"(?<=[\w)]{3})\. ", markdown.printable(failure))[0].removesuffix(".")
     cures = [each for each in report["needed"] if each["without"] == "passes"]
     causes = [each["what"] for each in cures if each["where"] == "script" or report["result"] == "command"]
     suffix = next((f" with {what}" for what in causes if what not in failure and len(what) < TITLE_WIDTH // 2), "")
+    failure = re.sub(r"^(?:a|the|one|two|nothing|still|killed|exit) ", lambda word: word[0].capitalize(), failure)
     return markdown.shortened(failure, TITLE_WIDTH - len(suffix)) + suffix
 
 
@@ -41,8 +39,7 @@ def variables(report: Report, files: Mapping[str, bytes], limit: int) -> dict[st
         "report": report,
         "title": title(report),
         "limit": limit,
-        "headline": without_place(report["summary"]),
-        "details": _details(report["signature"]),
+        "headline": headline(report["summary"], report["signature"]),
         "devices": devices(report["environment"]),
         "system": _system(report),
         "script": _text(files.get("repro.py", b"")),
@@ -92,21 +89,6 @@ def _system(report: Report) -> str:
     rows |= {"devices": devices(environment) or ", ".join(row["name"] for row in report["hardware"][:1])}
     width = max(map(len, rows)) + 1
     return "\n".join(f"{name + ':':{width}} {value}" for name, value in rows.items() if value)
-
-
-def _details(facts: Mapping[str, Json]) -> list[tuple[str, str]]:
-    if facts.get("kind") in ("error", "crash"):
-        return []
-    shown = {name: value for name, value in facts.items() if name not in _PLAIN_FACTS and value not in (None, "", [])}
-    return [(markdown.text(name.replace("_", " ").capitalize()), _phrase(value)) for name, value in shown.items()]
-
-
-def _phrase(value: Json) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{name} {_phrase(item)}" for name, item in value.items() if item is not None)
-    if isinstance(value, list):
-        return markdown.shortened(", ".join(map(_phrase, value)))
-    return {True: "yes", False: "no"}[value] if isinstance(value, bool) else markdown.shortened(str(value))
 
 
 def _folder(files: Mapping[str, bytes], prefix: str) -> dict[str, str]:

@@ -12,7 +12,9 @@ from functools import lru_cache
 
 from minrepro.launch.launch import Change, Launch
 from minrepro.launch.module import Module, parse
+from minrepro.launch.run import Json
 from minrepro.report.command import command_line
+from minrepro.report.headline import headline
 from minrepro.report.markdown import printable, shortened
 from minrepro.report.model import Package
 from minrepro.report.pins import canonical, pins
@@ -28,6 +30,7 @@ def finished_script(
     versions: Mapping[str, str],
     *,
     failure: str = "",
+    facts: Mapping[str, Json] | None = None,
     python: str | None = None,
     included: Sequence[Package] = (),
     redactor: Redactor | None = None,
@@ -35,13 +38,13 @@ def finished_script(
     """The launch to verify and to share. With a `redactor`, it is redacted first: see `Redactor.launch`.
 
     `versions` and `python` are the `distributions` and `python` of the environment event, and `failure` is the
-    signature's summary.
+    signature's summary. With the `facts` of a run of this launch, the comment has this launch's shapes and counts.
     """
     launch = redactor.launch(launch) if redactor else launch
     entry = launch.entry
     if entry is None:
         return launch
-    remarks = [f"Fails: {shortened(without_place(failure), FAILURE_WIDTH)}"] * bool(failure)
+    remarks = [f"Fails: {shortened(headline(failure, facts or {}), FAILURE_WIDTH)}"] * bool(failure)
     remarks += [_attribution(package) for package in inlined(entry, included)]
     if launch.env or launch.args or launch.options:
         remarks.append(f"Run: {command_line(launch)}")
@@ -54,11 +57,6 @@ def finished_script(
     # A comment right below the header would, to some tools, be a part of it.
     text = "\n".join(filter(None, [_header(pins(launch, versions), python), comments + code]))
     return replace(launch, modules={**launch.modules, entry.path: entry.with_layout(text)})
-
-
-def without_place(summary: str) -> str:
-    """A line of the user's project means nothing to those who have only the script."""
-    return re.sub(r" at \S+\.(?:py|ipynb)\S*:\d+", "", summary)
 
 
 def inlined(entry: Module, included: Sequence[Package]) -> list[Package]:

@@ -1,0 +1,29 @@
+"""One line on what a result shows. A signature's summary speaks of the original, whose sizes and lines are gone."""
+
+import re
+from collections.abc import Mapping
+
+from minrepro.launch.run import Json
+from minrepro.report.markdown import shortened
+
+HEADLINE_WIDTH = 300
+
+
+def headline(summary: str, facts: Mapping[str, Json]) -> str:
+    """`facts` are those of the result's own run, as far as they are known."""
+    kind, function = facts.get("kind"), facts.get("function")
+    if kind == "error":
+        first_line = facts["message"].strip().partition("\n")[0]
+        line = f"{facts['type']}: {first_line}" if first_line else facts["type"]
+    elif kind == "graphs":
+        line = f"{function or 'one step'} is compiled {facts['compiles']} times; what changes: {facts['reason']}"
+    elif kind == "nondeterministic":
+        line = (
+            f"{function} gives different results for the same inputs"
+            if function
+            else "two runs print different numbers"
+        )
+    else:
+        line = re.sub(r" at \S+\.(?:py|ipynb)\S*(?: \w+ \d+)?:\d+| on step \d+", "", summary)
+        line = re.sub(r"^a number printed is \S+, but \S+", "the printed numbers differ", line)
+    return shortened(" ".join(line.split()), HEADLINE_WIDTH)
