@@ -43,10 +43,10 @@ def command_files(original: Launch, minimal: Launch, started_in: str | None = No
     return {SCRIPT: script, **{copy: minimal.files[path] for path, copy in copies.items()}}
 
 
-def as_written(original: Launch, minimal: Launch) -> Launch:
+def as_written(original: Launch, minimal: Launch, folder: str | None = None) -> Launch:
     """What command.sh runs: the project's own files are as they were, and the copies lie in another folder."""
     copies = _copies(original, minimal)
-    folder = os.path.join(minimal.cwd, ".minrepro-command")
+    folder = folder or os.path.join(minimal.cwd, ".minrepro-command")
     files = {os.path.join(folder, copy): minimal.files[path] for path, copy in copies.items()}
     launch = _naming_copies(minimal, copies, folder)
     return replace(launch, modules=original.modules, files={**original.files, **files})

@@ -1,0 +1,119 @@
+"""Runs configs in rounds, groups their outcomes, and finds the condition of each group."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from minrepro.fuzzing.condition import Clause, holds
+from minrepro.fuzzing.diagnose import diagnose
+from minrepro.fuzzing.outcome import Outcome
+from minrepro.fuzzing.plan import Plan
+from minrepro.fuzzing.space import Config, Space, distance
+
+#: Yields an outcome for each config, in order.
+RunAll = Callable[[Sequence[Config]], Iterable[Outcome]]
+
+ROUND = 8  # configs chosen before their outcomes are known; fixed, so that --jobs doesn't change the findings
+MOST_CLAUSES = 3  # a failure that needs more is flaky, or has a condition that a list of values can't state
+REFUSALS_BEFORE_STUDY = 3  # finding out what a script refuses costs runs too
+
+
+@dataclass(eq=False)
+class Group:
+    """The configs that ended alike."""
+
+    outcome: Outcome
+    first_run: int
+    configs: list[Config] = field(default_factory=list)
+    clauses: list[Clause] = field(default_factory=list)
+
+
+class Campaign:
+    """`usual` is the config nearest to the user's own command. No config runs twice."""
+
+    def __init__(self, space: Space, usual: Config, run_all: RunAll, after_run: Callable[[], None]) -> None:
+        self.space = space
+        self.plan = Plan(space)
+        self.history: dict[Config, Group] = {}
+        self.groups: list[Group] = []
+        self._usual = usual
+        self._run_all = run_all
+        self._after_run = after_run
+
+    def of(self, result: str) -> list[Group]:
+        return [group for group in self.groups if group.outcome.result == result]
+
+    def count(self, result: str) -> int:
+        return sum(len(group.configs) for group in self.of(result))
+
+    def run(self, configs: Sequence[Config]) -> list[Group]:
+        new = [config for config in dict.fromkeys(configs) if config not in self.history]
+        for config, outcome in zip(new, self._run_all(new), strict=True):
+            group = next((group for group in self.groups if group.outcome.is_like(outcome)), None)
+            if group is None:
+                self.groups.append(group := Group(outcome, len(self.history) + 1))
+            group.configs.append(config)
+            self.history[config] = group
+            self.plan.record(config, accepted=outcome.result != "rejected", passed=outcome.result == "passed")
+            self._after_run()
+        return [self.history[config] for config in configs]
+
+    def explore(self, limit: int, slots: int, go_on: Callable[[], bool]) -> None:
+        """Until `limit` configs have run. Finding a failure's condition may take more."""
+        whole = self.space.size is not None and self.space.size <= limit
+        while len(self.history) < limit and go_on():
+            if not whole:
+                self._study(self.of("failed"))
+                if self.count("passed") and len(self.history) < limit / 2:
+                    self._study([group for group in self.of("rejected") if len(group.configs) >= REFUSALS_BEFORE_STUDY])
+            taken = set(self.history)
+            chosen: list[Config] = []
+            while len(chosen) < min(max(ROUND, slots), limit - len(self.history)):
+                # What is known to fail or to be refused would only hide what else its config holds.
+                config = self.plan.next(taken, lambda config: not whole and self._is_foreseen(config))
+                if config is None:
+                    break
+                chosen.append(config)
+                taken.add(config)
+            if not chosen:
+                break
+            self.run(chosen)
+        while self._study(self.of("failed")):
+            pass
+
+    def nearest_passing(self, config: Config) -> Config | None:
+        passing = (other for group in self.of("passed") for other in group.configs)
+        return min(passing, key=lambda other: self.space.apart(other, config), default=None)
+
+    def example(self, group: Group) -> Config:
+        """One step from a config that passes if there is such a one, and as near the user's command as can be."""
+
+        def rank(config: Config) -> tuple[bool, tuple[int, float]]:
+            passing = self.nearest_passing(config)
+            return passing is None or distance(passing, config) > 1, self.space.apart(config, self._usual)
+
+        return min(group.configs, key=rank)
+
+    def exceptions(self, group: Group) -> int:
+        """How many configs met the group's condition and passed all the same."""
+        passing = (config for other in self.of("passed") for config in other.configs)
+        return sum(any(holds(clause, config) for clause in group.clauses) for config in passing)
+
+    def _is_foreseen(self, config: Config) -> bool:
+        return any(clause and holds(clause, config) for group in self.groups for clause in group.clauses)
+
+    def _study(self, groups: Sequence[Group]) -> bool:
+        """Whether there was a config left to explain."""
+        studied = False
+        for group in groups:
+            unexplained = [c for c in group.configs if not any(holds(clause, c) for clause in group.clauses)]
+            if unexplained and len(group.clauses) < MOST_CLAUSES:
+                self._explain(group, min(unexplained, key=lambda config: distance(config, self._usual)))
+                studied = True
+        return studied
+
+    def _explain(self, group: Group, config: Config) -> None:
+        def test(configs: Sequence[Config]) -> list[bool | None]:
+            ends = self.run(configs)
+            return [True if end is group else False if end.outcome.result == "passed" else None for end in ends]
+
+        group.clauses.append(diagnose(self.space, config, self._usual, test))

@@ -1,0 +1,101 @@
+"""What came of running one config."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from minrepro.errors import UsageError
+from minrepro.fuzzing.rejection import Rejections
+from minrepro.launch.change import parse_change, with_change
+from minrepro.launch.launch import Launch
+from minrepro.launch.run import Json, Probes
+from minrepro.predicates.base import Predicate, Signature, Trial, Verdict
+from minrepro.predicates.choose import FailureOptions, choose_predicate
+from minrepro.predicates.describe import describe
+from minrepro.predicates.failing import Failing
+
+Result = Literal["passed", "failed", "rejected", "other"]
+
+# Of a silent failure's facts, those that say where it is; its counts and steps differ from one config to the next.
+_PLACE_FACTS = ("kind", "where", "function", "operation", "pass")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`other` is an end that was not asked for, such as a timeout. `flags` are those that shrink a failure."""
+
+    result: Result
+    summary: str = ""
+    facts: dict[str, Json] = field(default_factory=dict)
+    flags: FailureOptions = field(default_factory=FailureOptions)
+    signature: Signature | None = None
+    trial: Trial | None = None
+
+    def is_like(self, other: "Outcome") -> bool:
+        if (self.result, self.flags) != (other.result, other.flags):
+            return False
+        if self.signature is None or other.trial is None:
+            return _masked(self.summary) == _masked(other.summary)
+        is_silent = self.facts["kind"] not in ("error", "crash") and self.facts.get("where")
+        if is_silent:
+            return all(self.facts.get(name) == other.facts.get(name) for name in _PLACE_FACTS)
+        return self.signature.judge(other.trial) is Verdict.SAME
+
+
+def _masked(text: str) -> str:
+    return re.sub(r"\d+(\.\d+)?", "0", text)
+
+
+class Judge:
+    """With no failure named, any crash or exception is one, and so is a NaN."""
+
+    def __init__(self, failure: FailureOptions, control: str | None) -> None:
+        asked = [failure, replace(failure, nan=True)] if failure == FailureOptions() else [failure]
+        self._predicates: list[tuple[FailureOptions, Predicate]] = [(flags, choose_predicate(flags)) for flags in asked]
+        self._control = control
+        self._error = failure.error
+        self.probes: Probes = {name: on for _, each in self._predicates for name, on in each.probes().items()}
+        self.patience = self._predicates[0][1].patience()
+
+    def with_control(self, launch: Launch) -> Launch:
+        if self._control is None:
+            return launch
+        return replace(launch, control=parse_change(self._control, launch))
+
+    def check_setup(self, trial: Trial) -> None:
+        """Raises where the command as typed has a syntax error, or lacks a module."""
+        if trial.run.status:
+            Failing(re.compile(self._error) if self._error else None).lock(trial)
+
+    def outcome(self, trial: Trial, rejections: Rejections, run: Callable[[Launch], Trial]) -> Outcome:
+        refused = rejections.asked_for(trial) or (None if self._is_named(trial) else rejections.reason(trial))
+        if refused:
+            return Outcome("rejected", refused)
+        for flags, predicate in self._predicates:
+            try:
+                signature = predicate.lock(trial)
+            except UsageError as doubt:
+                # A missing module, or a NaN of unknown origin: a shrink would ask first, but it is a finding.
+                if trial.run.status:
+                    summary = describe(trial.run)
+                    return Outcome(
+                        "failed", summary, {"kind": "error"}, replace(flags, error=re.escape(summary.partition(":")[0]))
+                    )
+                return Outcome(
+                    "failed", str(doubt).partition(". ")[0], {"kind": "nan" if flags.nan else "other"}, flags
+                )
+            if signature and self._passes_with_control(signature, trial, flags, run):
+                return Outcome("failed", signature.summary(), signature.facts(trial), flags, signature, trial)
+        ended_well = trial.run.status == 0 and not (trial.run.timed_out or trial.run.exceeded)
+        return Outcome("passed") if ended_well else Outcome("other", describe(trial.run))
+
+    def _is_named(self, trial: Trial) -> bool:
+        """What --error matches is a finding, even where it looks like the script's own validation."""
+        return self._error is not None and bool(re.search(self._error, trial.run.stderr, re.MULTILINE))
+
+    def _passes_with_control(
+        self, signature: Signature, trial: Trial, flags: FailureOptions, run: Callable[[Launch], Trial]
+    ) -> bool:
+        control = trial.launch.control
+        return control is None or flags.differs or signature.control_passes(run(with_change(trial.launch, control)))

@@ -1,0 +1,57 @@
+"""Hands a finding to the shrink, as a command of its own."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from minrepro.errors import UsageError
+from minrepro.fuzzing.campaign import Group
+from minrepro.fuzzing.session import Session
+from minrepro.launch.change import spell
+from minrepro.launch.command import Command
+from minrepro.launch.launch import Launch
+from minrepro.launch.run import Json
+from minrepro.pipeline.options import ShrinkOptions
+from minrepro.pipeline.progress import Observer
+from minrepro.report.command import as_written, swappable_files
+from minrepro.report.output import write_file
+
+START = "start"  # in a finding's folder: the config files as they were when it failed
+
+
+def shrink_finding(
+    session: Session, command: Command, group: Group, options: ShrinkOptions, observer: Observer
+) -> dict[str, Json]:
+    from minrepro.pipeline.shrink import shrink
+
+    example = session.campaign.example(group)
+    launch = _with_files_on_disk(session.launch, session.knobs.launch(example), options.out / START)
+    passing = session.campaign.nearest_passing(example)
+    control = passing and session.knobs.change_between(example, passing)
+    passes_with = options.passes_with or (spell(control) if control else None)
+    asked = replace(options, failure=group.outcome.flags, passes_with=passes_with, overwrite=True)
+    return shrink(_words(command, launch), asked, observer, cwd=launch.cwd, environ=launch.ambient)
+
+
+def _with_files_on_disk(original: Launch, launch: Launch, folder: Path) -> Launch:
+    edited = {path for path, content in launch.files.items() if content != original.files[path]}
+    if fixed := sorted(edited - swappable_files(launch)):
+        raise UsageError(
+            f"It needs other values in {os.path.relpath(fixed[0], launch.cwd)}, which the command does not name. "
+            "Put them in that file, and run minrepro shrink."
+        )
+    written = as_written(original, launch, os.path.abspath(folder))
+    for path in written.files.keys() - original.files.keys():
+        write_file(Path(path), written.files[path])
+    return written
+
+
+def _words(command: Command, launch: Launch) -> list[str]:
+    """The Python process itself, since a shell script around it would set its arguments and variables again."""
+    variables = [f"{name}={value}" for name, value in launch.env.items()]
+    target = launch.target
+    path = os.path.join(launch.cwd, target[0])
+    if path in launch.modules and not os.path.exists(path):  # a notebook's script, or the text after -c
+        notebook = next((word for word in command.words if word.endswith(".ipynb")), None)
+        target = (notebook,) if notebook else ("-c", launch.modules[path].text)
+    return [*variables, launch.python, *launch.options, *target, *launch.args]

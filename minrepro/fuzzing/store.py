@@ -1,0 +1,86 @@
+"""The output folder of a fuzz run, and the findings that it keeps from one run to the next."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from minrepro.errors import UsageError
+from minrepro.fuzzing.values import Value
+from minrepro.launch.run import Json
+from minrepro.report.document import REPORT, as_json
+from minrepro.report.output import write_file
+
+FORMAT = 1
+FINDINGS, REPLAY = "findings", "replay.json"
+SPACE, SPARE_SPACE = "space.toml", "space.inferred.toml"
+
+
+class Known(NamedTuple):
+    """`shrunk` says that its folder holds a finished shrink of this config."""
+
+    name: str
+    summary: str
+    config: dict[str, Value]
+    shrunk: bool = False
+
+
+class Store:
+    def __init__(self, out: Path) -> None:
+        self.out = out
+        if os.path.lexists(out) and not out.is_dir():
+            raise UsageError(f"{out} is not a folder. Give another --out.")
+        if (out / REPORT).exists() and b'"findings"' not in (out / REPORT).read_bytes():
+            raise UsageError(f"{out} holds a {REPORT} that is not from a fuzz run. Give another --out.")
+        self.known = _read_known(out / REPLAY)
+        nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise UsageError(f"{out} can't be written. Give another --out.")
+
+    def folder(self, name: str) -> Path:
+        return self.out / FINDINGS / name
+
+    def new_name(self, facts: Mapping[str, Json], taken: Collection[str]) -> str:
+        """Such as `keyerror-helper`. The folder of an earlier finding is never reused."""
+        place = Path(str(facts.get("where") or "").rpartition(":")[0]).stem
+        words = re.findall(r"[a-z0-9]+", f"{facts.get('type') or facts.get('signal') or facts['kind']} {place}".lower())
+        stem = name = "-".join(words)[:60] or "finding"
+        number = 1
+        while name in taken or any(name == known.name for known in self.known) or self.folder(name).exists():
+            number += 1
+            name = f"{stem}-{number}"
+        return name
+
+    def save_space(self, text: str) -> Path:
+        """Beside a space that the user may have edited, not over it."""
+        path = self.out / SPACE
+        if path.exists() and path.read_bytes() != text.encode():
+            path = self.out / SPARE_SPACE
+        write_file(path, text.encode())
+        return path
+
+    def save(self, report: dict[str, Json], known: Collection[Known]) -> None:
+        write_file(self.out / REPLAY, as_json({"format": FORMAT, "findings": [each._asdict() for each in known]}))
+        write_file(self.out / REPORT, as_json(report))
+
+
+def _read_known(path: Path) -> list[Known]:
+    if not path.exists():
+        return []
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != FORMAT:
+            raise UsageError(
+                f"{path} has format {stored['format']!r}, and this minrepro reads {FORMAT}. Upgrade minrepro."
+            )
+        known = [Known(**each) for each in stored["findings"]]
+        for each in known:
+            if not re.fullmatch(r"[\w-]+", each.name) or not all(
+                isinstance(v, str | None) for v in each.config.values()
+            ):
+                raise ValueError(f"the finding {each.name!r} is not well formed")
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as problem:
+        raise UsageError(f"{path} is damaged: {problem}. Restore it, or delete it to forget its findings.") from None
+    return known
