@@ -21,13 +21,13 @@ def preloadable(
     """The imports that no library made at its own top level, in order; they bring the rest with them.
 
     `code` is the paths of the project's modules, and `installed` its top-level packages that libraries can import.
+    The sandbox itself finds the imports that start a thread or a backend.
     """
     libraries: dict[str, Event] = {}
     for event in program.of_kind("source"):
         if event["name"] and event["path"] not in code and event["path"] != main:
             libraries.setdefault(event["path"], event)
-    unsafe = {event["importer"] for event in program.of_kind("thread")}
-    unsafe |= {event["importer"] for event in program.of_kind("source") if event["path"] in code}
+    unsafe = {event["importer"] for event in program.of_kind("source") if event["path"] in code}
     tainted = _importers_of(installed, libraries)
     for path in unsafe:
         while path in libraries:

@@ -58,7 +58,7 @@ json.load(open("config.json")), open("big.bin", "rb").read(1), open(".netrc").re
 open("log.txt", "w").close(); open("log.txt").read()
 os.environ.get("READ"), os.environ.copy(), dict(os.environ), os.path.expandvars(sys.argv[1])
 overrides = {name: value for name, value in os.environ.items() if name.startswith("M_")}
-import hooked, threaded, user_of_library
+import hooked, user_of_library
 library.call(lambda: os.abort() if "CRASH" in os.environ else 1 / 0)
 """
 LIBRARIES = {
@@ -69,7 +69,6 @@ LIBRARIES = {
 }
 OTHER_LIBRARIES = {
     "hooked.py": "import plugin\n",
-    "threaded.py": "import threading\nthreading.Thread(target=int).start()\n",
     "user_of_library.py": "import library\n",
 }
 VARIABLES = dict.fromkeys(["READ", "UNREAD", "FOR_LIBRARY", "M_STEPS", "XLA_FLAGS", "DATA"], "1")
@@ -109,7 +108,7 @@ def test_variables_are_settings_if_they_were_read_or_typed(observed):
     assert set(launch.ambient) == {"UNREAD", "FOR_LIBRARY", "PATH"}
 
 
-def test_libraries_that_start_threads_or_import_the_project_are_not_preloaded(observed):
+def test_libraries_that_import_the_project_are_not_preloaded(observed):
     assert discover(*observed).preload == ("library", "user_of_library")
     assert discover(*observed, ["library"]).preload == ()
 

@@ -89,8 +89,6 @@ class _Watcher:
             "exec": self.executed,
             "open": self.opened,
             "os.rename": self.renamed,
-            "_thread.start_new_thread": self.started_thread,
-            "_thread.start_joinable_thread": self.started_thread,
         }
 
         def listen(event: str, args: tuple[Any, ...]) -> None:
@@ -109,7 +107,7 @@ class _Watcher:
         path = os.path.abspath(code.co_filename)
         if self.is_new("source", path) and os.path.isfile(path):
             content = self.content(path, LARGEST_SOURCE)
-            hooks.emit("source", path=path, name=_name_of(code), importer=self.importer(), content=content)
+            hooks.emit("source", path=path, name=_imported_name(), importer=self.importer(), content=content)
 
     def importer(self) -> str | None:
         """The file whose top level is running."""
@@ -117,9 +115,6 @@ class _Watcher:
         while frame and (frame.f_code.co_name != "<module>" or self.is_plumbing(frame.f_code.co_filename)):
             frame = frame.f_back
         return os.path.abspath(frame.f_code.co_filename) if frame else None
-
-    def started_thread(self, args: tuple[Any, ...]) -> None:
-        hooks.emit("thread", importer=self.importer())
 
     def renamed(self, args: tuple[Any, ...]) -> None:
         self.wrote(os.path.abspath(os.fsdecode(args[1])))
@@ -202,9 +197,9 @@ class _Watcher:
             hooks.emit("calls watched")
 
 
-def _name_of(code: CodeType) -> str | None:
+def _imported_name() -> str | None:
     """The name that a module is being imported as. The frames that run it hold the module or its spec."""
-    frame: FrameType | None = sys._getframe(3)
+    frame = sys._getframe(2).f_back  # above the audit hook; None for the script that Python itself starts
     while frame and frame.f_code.co_name in ("_call_with_frames_removed", "exec_module", "_run_code"):
         spec = frame.f_locals.get("mod_spec") or getattr(frame.f_locals.get("module"), "__spec__", None)
         if spec:
