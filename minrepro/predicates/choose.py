@@ -2,21 +2,19 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from minrepro.errors import UsageError
 from minrepro.predicates.base import Predicate
+from minrepro.predicates.checks import Check, Checked
 from minrepro.predicates.failing import Failing
-
-
-@dataclass(frozen=True)
-class Candidate:
-    folder: Path
-    stdout: str
-    stderr: str
-    status: int
+from minrepro.predicates.graphs import Graphs
+from minrepro.predicates.hangs import Hangs
+from minrepro.predicates.nans import NotFinite
+from minrepro.predicates.numbers import Tolerance
+from minrepro.predicates.profiles import ProfileLacks
+from minrepro.predicates.results import Differs, Nondeterministic
+from minrepro.predicates.together import Together
 
 
 @dataclass(frozen=True)
@@ -38,12 +36,28 @@ class FailureOptions:
     atol: float = 1e-8
     nondeterministic: bool = False
     hang: float | None = None
-    check: str | Callable[[Candidate], bool] | None = None
+    check: Check | None = None
 
 
 def choose_predicate(options: FailureOptions) -> Predicate:
     _validate(options)
-    return Failing(None if options.error is None else _pattern("--error", options.error))
+    tolerance = Tolerance(options.rtol, options.atol)
+    # Those that need no further run come first, and may spare the others.
+    asked = [
+        None if options.error is None else Failing(_pattern("--error", options.error)),
+        None if options.hang is None else Hangs(options.hang),
+        None if options.graphs is None else Graphs(options.graphs, options.function),
+        None if options.profile_lacks is None else ProfileLacks(_pattern("--profile-lacks", options.profile_lacks)),
+        NotFinite("nan") if options.nan else None,
+        NotFinite("inf") if options.inf else None,
+        None if options.check is None else Checked(options.check),
+        Differs(tolerance) if options.differs else None,
+        Nondeterministic(tolerance) if options.nondeterministic else None,
+    ]
+    parts = [predicate for predicate in asked if predicate] or [Failing()]
+    if options.hang is not None and len(parts) > 1:
+        raise UsageError("--hang can't be combined with another failure, since those are judged when a run has ended.")
+    return Together(parts) if len(parts) > 1 else parts[0]
 
 
 def _validate(options: FailureOptions) -> None:
@@ -58,8 +72,6 @@ def _validate(options: FailureOptions) -> None:
             raise UsageError(f"{flag} must be a number, 0 or above.")
     if isinstance(options.check, str) and not options.check.strip():
         raise UsageError("--check is empty. Give a command that exits with 0 while the candidate still fails.")
-    if options.hang is not None and options.error is not None:
-        raise UsageError("A run cannot both hang and end with an error. Use --hang or --error.")
 
 
 def _pattern(flag: str, text: str) -> re.Pattern[str]:

@@ -107,7 +107,7 @@ def _makers(launch: Launch, value: ast.expr, path: list[ast.AST], hops: int) -> 
         return
     sources: list[ast.expr] = []
     if isinstance(value, ast.Name):
-        sources = _assigned(value.id, path)
+        sources = assigned(value.id, path)
         if not sources and (found := _function(launch, value.id, path)):
             returns = [node.value for node in walk(found[-1]) if isinstance(node, ast.Return) and node.value]
             sources, path = returns[-1:], found
@@ -131,7 +131,7 @@ def _makers(launch: Launch, value: ast.expr, path: list[ast.AST], hops: int) -> 
         yield from _makers(launch, source, path, hops - 1)
 
 
-def _assigned(name: str, path: list[ast.AST]) -> list[ast.expr]:
+def assigned(name: str, path: list[ast.AST]) -> list[ast.expr]:
     """The last value given to a name in the nearest scope that has one."""
     for scope in reversed([node for node in path if isinstance(node, (ast.Module, *_FUNCTIONS))]):
         if isinstance(scope, _FUNCTIONS) and any(getattr(node, "arg", None) == name for node in walk(scope.args)):

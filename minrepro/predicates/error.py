@@ -32,6 +32,7 @@ class Raised:
     def __init__(self, launch: Launch, event: Event) -> None:
         self.launch = launch
         chain = [event, *event.get("causes", ())]
+        self.whole_text = "\n".join(f"{error['type']}: {error['message']}" for error in chain)
         # A library that calls the user's code and wraps its error, as Hydra does, is no part of the failure.
         while len(chain) > 1 and self._wraps_users_error(chain[0], chain[1]):
             del chain[0]
@@ -45,9 +46,12 @@ class Raised:
         self.from_xla = not self.by_user and (self.type in _XLA_TYPES or bool(_XLA_STATUS.match(self.text)))
 
     @staticmethod
-    def of(trial: Trial) -> "Raised | None":
-        events = trial.run.of_kind("exception")
-        return Raised(trial.launch, events[-1]) if events and trial.run.status > 0 else None
+    def all_in(trial: Trial) -> "list[Raised]":
+        """The likeliest cause first: a child process's, which its parent only passes on, or else the last."""
+        events = trial.run.of_kind("exception") if trial.run.status > 0 else []
+        of_children = [event for event in events if event["pid"] != events[-1]["pid"]]
+        others = [event for event in reversed(events) if event not in of_children]
+        return [Raised(trial.launch, event) for event in (*of_children, *others)]
 
     def _wraps_users_error(self, outer: Event, inner: Event) -> bool:
         theirs, deeper = (self.launch.own_frames(places.frames_of(error["stack"])) for error in (outer, inner))
@@ -107,16 +111,21 @@ class ErrorSignature(Signature):
         self._raised = raised
         self._pattern = pattern
         # The pattern may have matched only what was printed, such as a compiler's log.
-        self._pattern_in_message = bool(pattern and pattern.search(exception_text(trial.run)))
+        self._pattern_in_message = bool(pattern and pattern.search(raised.whole_text))
+        self._is_one_of_many = len(trial.run.of_kind("exception")) > 1
         self._guard = conditions.guard(trial.launch, raised.own) if raised.is_own_check else frozenset()
         behind = conditions.computation(trial.launch, raised.own) if raised.is_own_check else frozenset()
         self._required = self._guard | behind | places.origins(raised.named_keywords)
         self.allows_compile_cache = not raised.from_xla
 
     def judge(self, trial: Trial) -> Verdict:
-        raised = Raised.of(trial) if ran_to_its_end(trial.run) else None
-        same = raised is not None and self._is_same(raised) and self._matches_pattern(trial.run)
-        return Verdict.SAME if same else without_failure(trial.run)
+        return Verdict.SAME if ran_to_its_end(trial.run) and self._shown_by(trial) else without_failure(trial.run)
+
+    def _shown_by(self, trial: Trial) -> Raised | None:
+        errors = Raised.all_in(trial)[: None if self._is_one_of_many else 1]
+        return next(
+            (error for error in errors if self._is_same(error) and self._matches_pattern(error, trial.run)), None
+        )
 
     def _is_same(self, other: Raised) -> bool:
         ours = self._raised
@@ -141,17 +150,17 @@ class ErrorSignature(Signature):
             and (not self._guard or self._guard <= conditions.guard(other.launch, other.own))
         )
 
-    def _matches_pattern(self, run: Run) -> bool:
+    def _matches_pattern(self, raised: Raised, run: Run) -> bool:
         if self._pattern is None:
             return True
-        return bool(self._pattern.search(exception_text(run) if self._pattern_in_message else run.stderr + run.stdout))
+        return bool(self._pattern.search(raised.whole_text if self._pattern_in_message else run.stderr + run.stdout))
 
     def summary(self) -> str:
         raised = self._raised
         return headline(raised.type, raised.text) + places.at(raised.launch, raised.place)
 
     def facts(self, trial: Trial) -> dict[str, Json]:
-        raised = Raised.of(trial) or self._raised
+        raised = self._shown_by(trial) or self._raised
         site = None if raised.in_own_code or not raised.frames else raised.frames[-1]
         return {
             "kind": "error",
@@ -169,11 +178,6 @@ class ErrorSignature(Signature):
 
     def required(self) -> frozenset[Origin]:
         return self._required
-
-
-def exception_text(run: Run) -> str:
-    errors = [error for event in run.of_kind("exception")[-1:] for error in (event, *event.get("causes", ()))]
-    return "\n".join(f"{error['type']}: {error['message']}" for error in errors)
 
 
 def _package(raised: Raised, site: Frame | None) -> str | None:

@@ -8,7 +8,7 @@ from minrepro.predicates import places
 from minrepro.predicates.base import Predicate, Signature, Trial
 from minrepro.predicates.crash import CrashSignature
 from minrepro.predicates.describe import headline, seen_instead
-from minrepro.predicates.error import ErrorSignature, Raised, exception_text
+from minrepro.predicates.error import ErrorSignature, Raised
 from minrepro.predicates.verdicts import ran_to_its_end
 
 
@@ -23,9 +23,10 @@ class Failing(Predicate):
         run = trial.run
         if run.status == 0 or not ran_to_its_end(run):
             return None
-        raised = Raised.of(trial)
-        texts = (exception_text(run), run.stderr + run.stdout)
-        asked_for = self._pattern is not None and any(map(self._pattern.search, texts))
+        errors = Raised.all_in(trial)
+        matching = [error for error in errors if self._pattern and self._pattern.search(error.whole_text)]
+        raised = next(iter(matching or errors), None)
+        asked_for = bool(matching or (self._pattern and self._pattern.search(run.stderr + run.stdout)))
         if raised:
             _refuse_broken_setup(raised, asked_for)
         if self._pattern and not asked_for:
@@ -40,9 +41,8 @@ class Failing(Predicate):
             return f"The command exceeded its {run.exceeded} limit before it could fail."
         if run.status == 0 or self._pattern is None:
             return "The command passes: it ended with status 0."
-        return f"The command fails, but nothing that it printed matches --error '{self._pattern.pattern}'. " + (
-            seen_instead(run)
-        )
+        seen = seen_instead(run)
+        return f"The command fails, but nothing that it printed matches --error '{self._pattern.pattern}'. {seen}"
 
 
 def _refuse_broken_setup(raised: Raised, asked_for: bool) -> None:

@@ -12,19 +12,20 @@ from dataclasses import dataclass
 from minrepro.launch.launch import Launch
 
 MIN_CLAUSE = 4  # words; in a shorter clause, one other word makes it another clause
+MAX_NESTING = 50  # brackets within brackets; deeper than any pytree
 MAX_CLAUSES = 200  # a message may quote a whole program
 
 _MASK = "\0"
-_BRACKETED = re.compile(r"[\w.\0]*(?:\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<(?![\s=])[^<>\n]*>)")
+_BRACKETED = re.compile(r"(?<![\w.\0])[\w.\0]*(?:\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<(?![\s=])[^<>\n]*>)")
 _VOLATILE = re.compile(
-    r"""\w+://\S+ | [\w.~-]*/[\w./@+~-]+(?::\d+)* | [\w-]+\.(?:py|cc|cpp|h|ipynb)\b(?::\d+)*  # addresses and paths
+    r"""\b\w+://\S+ | (?<![\w.~-])(?:[\w.~-]*/[\w./@+~-]+ | [\w-]+\.(?:py|cc|cpp|h|ipynb)\b)(?::\d+)*  # paths
     | %[\w.-]+ | \b0x[0-9a-f]+ | (?<![\w.])\d[\w.]*(?:\ ?(?:[KMGT]i?B|bytes?)\b)? | \b(?:nan|inf)(?=[,.]?$)
-    | \w+=\0""",
+    | \b\w+=\0""",
     re.VERBOSE | re.MULTILINE,
 )
 _WORD = re.compile(r"[^\W\d][\w.]*")
 _DTYPE = re.compile(r"(?:b?float|u?int|complex|[fsu]|bf)\d\w*")
-_QUOTED = re.compile(r"""(?<!\w)(['"])(.*?)\1(?! object)""")
+_QUOTED = re.compile(r"""(?<!\w)(['"])(.*?)\1( object)?""")
 _NESTED = re.compile(r"^(?:\w+\.)*\w+(?:Error|Exception): .*", re.MULTILINE)
 _STAND_INS = frozenset({"SimpleNamespace", "types.SimpleNamespace", "lambda"})
 
@@ -59,7 +60,8 @@ class Message:
 
 def quoted_names(text: str) -> Words:
     """What a failed look-up was looking for."""
-    return tuple(found[2] for found in _QUOTED.finditer(text.strip().partition("\n")[0]) if "/" not in found[2][:1])
+    quoted = _QUOTED.findall(text.strip().partition("\n")[0])
+    return tuple(name for _, name, is_type in quoted if not is_type and not name.startswith("/"))
 
 
 def names_of(*launches: Launch) -> Callable[[str], bool]:
@@ -76,9 +78,10 @@ def names_of(*launches: Launch) -> Callable[[str], bool]:
 
 
 def _masked(text: str) -> str:
-    count = 1
-    while count:
+    for _ in range(MAX_NESTING):
         text, count = _BRACKETED.subn(_MASK, text)
+        if not count:
+            break
     return _VOLATILE.sub(_MASK, text)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from types import ModuleType, TracebackType
 from typing import Any, NoReturn
 
-from minrepro.worker import hooks
+from .. import hooks
 
 MESSAGE_LIMIT = 20_000  # characters; XLA can put a whole program into a message
 CHAIN_LIMIT = 8  # causes can form a cycle
@@ -25,12 +25,7 @@ def install(options: Mapping[str, Any]) -> None:
 
     def reporting_exit(status: Any = None, /) -> NoReturn:
         if status not in (None, 0):
-            # Hydra, and many scripts, print an exception and exit while they handle it.
-            handled = sys.exc_info()[1]
-            if isinstance(handled, Exception):
-                _report(handled)
-            else:
-                hooks.emit("exit", stack=hooks.live_stack())
+            hooks.emit("exit", stack=hooks.live_stack())
         real_exit(status)
 
     sys.exit = reporting_exit
@@ -52,8 +47,6 @@ def _keep_unfiltered(traceback_util: ModuleType) -> None:
 
 
 def _report(error: BaseException) -> None:
-    if isinstance(error, SystemExit):
-        return
     chain = [error]
     while len(chain) < CHAIN_LIMIT and (cause := _cause(chain[-1])):
         chain.append(cause)
@@ -88,7 +81,7 @@ def _message(error: BaseException) -> str:
 
 
 def _raising(error: BaseException) -> dict[str, Any]:
-    """`by_raise` is false where native code raised. `unset` holds the parameters that the message names and are None."""
+    """`by_raise` is false where native code raised. `unset` holds parameters that the message names and are None."""
     first = last = error.__traceback__
     if first is None or last is None:
         return {"stack": [], "by_raise": False, "unset": []}

@@ -1,0 +1,73 @@
+"""The numbers that two runs print, side by side."""
+
+import collections
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from minrepro.launch.run import Json, Run
+
+LINE_LIMIT = 4000  # characters; beyond that a line is a dump of data
+
+_NUMBER = r"(?<![\w.])[-+]?(?:\d+\.?\d*(?:[eE][-+]?\d+)?|\.\d+|(?:nan|inf|True|False)\b)"
+_LABELS = r"time|elapsed|sec|second|duration|latency|throughput|speed|eta|took|pid|port|mfu|t?flop|\w+/s|memory"
+# Timings, time stamps, addresses and names that libraries print, which differ from run to run whatever the results.
+_NOISE = re.compile(
+    rf"""^[IWEF]\d{{4}}\ [\d:.]+\ +\d+ | \d{{4}}[-/_]\d\d[-/_]\d\d(?:[T_]\S*)? | \d+:\d\d(?::\d\d)?(?:[.,]\d+)?
+    | 0x[0-9a-f]+ | (?<!\S)[.~]*/\S+ | ^.*\r
+    | (?:{_NUMBER})[,\d.]*\ ?(?:[nuµm]?s|secs?|seconds?|min|minutes?|[\w-]*/(?:s|sec|it|step)|[KMG]i?B)\b
+    | (?<![a-z])(?i:{_LABELS})s?(?![a-z])[\w/()]*['"]?[ :=]+{_NUMBER}""",
+    re.VERBOSE,
+)
+
+
+class Tolerance(NamedTuple):
+    rtol: float
+    atol: float
+
+    def exceeded_by(self, first: float, second: float) -> bool:
+        both_nan = math.isnan(first) and math.isnan(second)
+        return not both_nan and not math.isclose(first, second, rel_tol=self.rtol, abs_tol=self.atol)
+
+
+class Printed(NamedTuple):
+    value: float
+    line: str
+    stack: list[list[Json]]
+
+
+class Difference(NamedTuple):
+    """`key` is the same for the same number of the same line, in any run of one program."""
+
+    key: object
+    first: Printed
+    second: Printed
+
+    @property
+    def gap(self) -> float:
+        """Relative, from 0 to 1."""
+        a, b = self.first.value, self.second.value
+        return min(1.0, abs(a - b) / max(abs(a), abs(b))) if math.isfinite(a - b) else 1.0
+
+
+def numbers_of(run: Run) -> dict[object, Printed]:
+    """Lines are paired by their words, so that an extra line in one run shifts nothing."""
+    lines = [(event["text"], event["stack"]) for event in run.of_kind("line")]
+    seen: collections.Counter[str] = collections.Counter()
+    numbers: dict[object, Printed] = {}
+    for line, stack in lines or [(line, []) for line in run.stdout.splitlines()]:
+        text = _NOISE.sub(" ", line[:LINE_LIMIT])
+        words = " ".join(re.findall(r"[^\W\d]+", re.sub(rf"{_NUMBER}|dtype=[\w.]+", " ", text)))
+        seen[words] += 1
+        for position, number in enumerate(re.findall(_NUMBER, text)):
+            value = float({"True": "1", "False": "0"}.get(number, number))
+            numbers[words, seen[words], position] = Printed(value, line.strip(), stack)
+    return numbers
+
+
+def differences(first: Run, second: Run, tolerance: Tolerance) -> Iterator[Difference]:
+    others = numbers_of(second)
+    for key, number in numbers_of(first).items():
+        if key in others and tolerance.exceeded_by(number.value, others[key].value):
+            yield Difference(key, number, others[key])

@@ -1,0 +1,70 @@
+"""Several failures that must all hold."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+
+from minrepro.launch.launch import Launch
+from minrepro.launch.nodes import Origin
+from minrepro.launch.run import Json, Probes
+from minrepro.predicates.base import Predicate, Signature, Trial, Verdict
+from minrepro.predicates.places import Stack
+
+
+class Together(Predicate):
+    def __init__(self, parts: Sequence[Predicate]) -> None:
+        self._parts = parts
+
+    def probes(self) -> Probes:
+        return {name: options for part in self._parts for name, options in part.probes().items()}
+
+    def lock(self, trial: Trial) -> Signature | None:
+        signatures = []
+        for part in self._parts:
+            signature = part.lock(trial)
+            if signature is None:
+                return None
+            signatures.append(signature)
+        return TogetherSignature(signatures)
+
+    def absence(self, trial: Trial) -> str:
+        missing = [part.absence(trial) for part in self._parts if part.lock(trial) is None]
+        return "\n".join(["All of the failures that were asked for must show in one run.", *missing])
+
+
+class TogetherSignature(Signature):
+    def __init__(self, parts: Sequence[Signature]) -> None:
+        self._parts = parts
+        self.allows_compile_cache = all(part.allows_compile_cache for part in parts)
+
+    def judge(self, trial: Trial) -> Verdict:
+        verdicts = (part.judge(trial) for part in self._parts)
+        return next((verdict for verdict in verdicts if verdict is not Verdict.SAME), Verdict.SAME)
+
+    def control_passes(self, trial: Trial) -> bool:
+        """One cure is enough: the failures no longer all hold."""
+        return any(part.control_passes(trial) for part in self._parts)
+
+    def describe(self, trial: Trial) -> str:
+        return "; ".join(dict.fromkeys(part.describe(trial) for part in self._parts))
+
+    def summary(self) -> str:
+        return "; and ".join(part.summary() for part in self._parts)
+
+    def facts(self, trial: Trial) -> dict[str, Json]:
+        first, *others = (part.facts(trial) for part in self._parts)
+        return {**first, "also": others}
+
+    def stack(self) -> Stack:
+        return next(filter(None, (part.stack() for part in self._parts)), ())
+
+    def required(self) -> frozenset[Origin]:
+        return frozenset().union(*(part.required() for part in self._parts))
+
+    def showing(self, launch: Launch) -> ast.Module | None:
+        shown = None
+        for part in self._parts:
+            entry, tree = launch.entry, part.showing(launch)
+            if entry and tree:
+                shown, launch = tree, replace(launch, modules={**launch.modules, entry.path: entry.with_tree(tree)})
+        return shown

@@ -1,0 +1,226 @@
+"""Runs a jaxpr one equation at a time, and marks each result.
+
+`jax_debug_nans` and `checkify` blame the first NaN, even one that `where` masks, and don't see into every primitive.
+"""
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from .. import hooks
+from .nans_marks import Mark, Site, Value, mark_result
+
+_JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
+_CALLS = frozenset(
+    {"pjit", "jit", "closed_call", "core_call", "remat", "remat2", "checkpoint"}
+    | {"custom_jvp_call", "custom_vjp_call", "custom_vjp_call_jaxpr"}
+)
+Stack = list[list[Any]]
+
+
+class Held(NamedTuple):
+    """`device` is what JAX computes with. While a `shard_map` is traced, `mark` is the number of a record."""
+
+    device: Any
+    host: Any
+    mark: Any
+
+
+def on_host(array: Any) -> Any:
+    """As NumPy floats, or None for other dtypes. Of an array that spans hosts, the part that is here."""
+    dtype = getattr(array, "dtype", None) if not isinstance(array, float) else np.dtype(float)
+    if not isinstance(dtype, np.dtype) or not _is_float(dtype):
+        return None
+    if not getattr(array, "is_fully_addressable", True):
+        array = np.concatenate([np.ravel(shard.data) for shard in array.addressable_shards])
+    return np.asarray(array) if dtype.kind in "fc" else np.asarray(array).astype(np.float32)
+
+
+@functools.cache
+def _is_float(dtype: Any) -> bool:
+    return bool(jax.dtypes.issubdtype(dtype, np.inexact))
+
+
+def stack_of(traceback: Any) -> Stack:
+    codes, instructions = traceback.raw_frames() if traceback else ((), ())
+    frames = [(code, at) for code, at in zip(codes, instructions, strict=True) if not hooks.is_ours(code.co_filename)]
+    return [hooks.place(code, at, traceback.code_addr2line(code, at)) for code, at in reversed(frames)]
+
+
+def is_backward(source: Any) -> bool:
+    return any(getattr(entry, "name", None) == "transpose" for entry in source.name_stack.stack)
+
+
+def _stack_within(outer: Callable[[], Stack], traceback: Any) -> Stack:
+    """A jitted function of JAX's own is traced once, so its equations remember whoever called it first."""
+    stack = stack_of(traceback)
+    traced = max((n for n, frame in enumerate(stack) if frame[2].startswith("trace_to_")), default=0)
+    if all(frame[0].startswith((_JAX_FOLDER, "<")) or frame[0] == contextlib.__file__ for frame in stack[traced:]):
+        return outer()
+    return stack if stack[0][:1] == outer()[0][:1] else outer() + stack
+
+
+def _bind(equation: Any, *args: Any) -> list[Any]:
+    params = equation.primitive.get_bind_params(equation.params)
+    functions, params = params if isinstance(params, tuple) else ((), params)
+    with equation.ctx.manager:
+        results = equation.primitive.bind(*functions, *args, **params)
+    return list(results) if equation.primitive.multiple_results else [results]
+
+
+class Interpreter:
+    def __init__(self) -> None:
+        self._compiled: dict[object, Any] = {}
+        self._stacks: dict[object, Callable[[], Stack]] = {}
+        self._records: list[tuple[Site, Sequence[Held], Any]] | None = None
+
+    def run(self, closed: Any, args: Sequence[Held], site: Site, only: int | None = None) -> list[Held]:
+        """With `only`, just that result, and just the equations that lead to it."""
+        jaxpr = getattr(closed, "jaxpr", closed)
+        consts = [self._constant(value) for value in getattr(closed, "consts", ())]
+        values = dict(zip((*jaxpr.constvars, *jaxpr.invars), (*consts, *args), strict=True))
+        results = jaxpr.outvars if only is None else [jaxpr.outvars[only]]
+
+        def read(atom: Any) -> Held:
+            return self._constant(atom.val) if hasattr(atom, "val") else values[atom]
+
+        for equation in _leading_to(jaxpr.eqns, results):
+            made = self._equation(equation, [read(atom) for atom in equation.invars], self._site(equation, site))
+            values.update(zip(equation.outvars, made, strict=True))
+        return [read(atom) for atom in results]
+
+    def _constant(self, value: Any) -> Held:
+        return Held(value, None if isinstance(value, jax.core.Tracer) else on_host(value), Mark())
+
+    def _site(self, equation: Any, outer: Site) -> Site:
+        key = (id(equation), outer.stack)
+        if key not in self._stacks:
+            traceback = equation.source_info.traceback
+            self._stacks[key] = functools.cache(lambda: _stack_within(outer.stack, traceback))
+        backward = outer.backward or is_backward(equation.source_info)
+        return Site(equation.primitive.name, self._stacks[key], backward, outer.step, outer.iteration)
+
+    def _equation(self, equation: Any, args: list[Held], site: Site) -> list[Held]:
+        name, params = site.operation, equation.params
+        if name in _CALLS:
+            return self.run(params.get("jaxpr") or params.get("call_jaxpr") or params["fun_jaxpr"], args, site)
+        if self._records is not None:
+            results = _bind(equation, *(arg.device for arg in args))
+            self._records += [(site, args, result) for result in results]
+            return [Held(result, None, n) for n, result in enumerate(results, len(self._records) - len(results))]
+        if name == "cond":
+            return self.run(params["branches"][int(args[0].device)], args[1:], site)
+        if name == "scan" and params["length"]:
+            return self._scan(params, args, site)
+        if name == "while" and not params["cond_jaxpr"].out_avals[0].shape:
+            return self._while(params, args, site)
+        held = self._opaque(equation, args, site)
+        if name == "shard_map" and any(result.mark.nan or result.mark.inf for result in held):
+            with contextlib.suppress(Exception):  # else the call as a whole is blamed
+                marks = self._shard_map(params, args, site)
+                return [
+                    h._replace(mark=m._replace(nan=h.mark.nan and m.nan, inf=h.mark.inf and m.inf))
+                    for h, m in zip(held, marks, strict=True)
+                ]
+        return held
+
+    def _opaque(self, equation: Any, args: list[Held], site: Site) -> list[Held]:
+        key: object = (equation.primitive, equation.ctx, *equation.params.items())
+        try:
+            hash(key)
+        except TypeError:
+            key = id(equation)
+        if key not in self._compiled:
+            self._compiled[key] = jax.jit(functools.partial(_bind, equation))
+        operands = [
+            np.asarray(arg.device, atom.aval.dtype) if hasattr(atom, "val") else arg.device
+            for arg, atom in zip(args, equation.invars, strict=True)
+        ]
+        results = self._compiled[key](*operands)
+        inputs = [Value(arg.host, arg.mark) for arg in args]
+        return [Held(result, host := on_host(result), mark_result(site, inputs, host)) for result in results]
+
+    def _scan(self, params: Any, args: list[Held], site: Site) -> list[Held]:
+        if "ft_in" in params:
+            consts, carry, sequences = (list(part) for part in params["ft_in"].update(args).unpack())
+        else:
+            first, last = params["num_consts"], params["num_consts"] + params["num_carry"]
+            consts, carry, sequences = args[:first], args[first:last], args[last:]
+        length, rows = params["length"], []
+        for count, index in enumerate(reversed(range(length)) if params["reverse"] else range(length)):
+            items = [Held(_row(x, index), None if x.host is None else x.host[index], x.mark) for x in sequences]
+            results = self.run(params["jaxpr"], [*consts, *carry, *items], site._replace(iteration=count))
+            carry = _carried(results[: len(carry)])
+            rows.append(results[len(carry) :])
+        return carry + [_stacked(column, params["reverse"]) for column in zip(*rows, strict=True)]
+
+    def _while(self, params: Any, args: list[Held], site: Site) -> list[Held]:
+        first, last = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]
+        carry, count = args[last:], 0
+        while self.run(params["cond_jaxpr"], [*args[:first], *carry], site)[0].device:
+            carry = _carried(
+                self.run(params["body_jaxpr"], [*args[first:last], *carry], site._replace(iteration=count))
+            )
+            count += 1
+        return carry
+
+    def _shard_map(self, params: Any, args: list[Held], site: Site) -> list[Mark]:
+        """Collectives need every shard at once. So the body is run whole, giving out all that it computes."""
+        spec, mesh = jax.sharding.PartitionSpec, params["mesh"]
+        names = params.get("in_names", ())
+        specs = params.get("in_specs") or [spec(*(n.get(d) for d in range(max(n, default=-1) + 1))) for n in names]
+        records: list[tuple[Site, Sequence[Held], Any]] = []
+        results: list[Held] = []
+
+        def body(*shards: Any) -> list[Any]:
+            records.extend((site, (), shard) for shard in shards)
+            self._records = records
+            try:
+                results.extend(self.run(params["jaxpr"], [Held(s, None, n) for n, s in enumerate(shards)], site))
+            finally:
+                self._records = None
+            return [jax.numpy.expand_dims(value, 0) for _, _, value in records]
+
+        shard_map = getattr(jax, "shard_map", None) or sys.modules["jax.experimental.shard_map"].shard_map
+        check = {name: params[name] for name in ("check_vma",) if name in params} or {"check_rep": False}
+        mapped = shard_map(body, mesh=mesh, in_specs=tuple(specs), out_specs=spec(mesh.axis_names), **check)
+        hosts = [on_host(value) for value in jax.jit(mapped)(*(arg.device for arg in args))]
+        marks = [arg.mark for arg in args]
+        for (at, operands, _), host in list(zip(records, hosts, strict=True))[len(args) :]:
+            inputs = [Value(hosts[x.mark], marks[x.mark]) if type(x.mark) is int else Value(*x[1:]) for x in operands]
+            marks.append(mark_result(at, inputs, host))
+        return [marks[result.mark] if type(result.mark) is int else result.mark for result in results]
+
+
+def _leading_to(equations: Sequence[Any], results: Sequence[Any]) -> list[Any]:
+    """Also leaves out prints and callbacks whose results are unused, which must not happen twice."""
+    needed, kept = {id(atom) for atom in results}, []
+    for equation in reversed(equations):
+        if any(id(variable) in needed for variable in equation.outvars):
+            kept.append(equation)
+            needed.update(map(id, equation.invars))
+    return kept[::-1]
+
+
+def _row(sequence: Held, index: int) -> Any:
+    plain = isinstance(sequence.device.dtype, np.dtype)  # not a key
+    return np.asarray(sequence.device)[index] if plain else sequence.device[index]
+
+
+def _carried(values: Sequence[Held]) -> list[Held]:
+    return [value._replace(mark=value.mark._replace(carried=True)) for value in values]
+
+
+def _stacked(column: Sequence[Held], reverse: bool) -> Held:
+    nan = next((item.mark.nan for item in column if item.mark.nan), None)
+    inf = next((item.mark.inf for item in column if item.mark.inf), None)
+    rows = [item.device for item in (column[::-1] if reverse else column)]
+    plain = isinstance(getattr(rows[0], "dtype", np.dtype(float)), np.dtype)
+    device = np.stack([np.asarray(row) for row in rows]) if plain else jax.numpy.stack(rows)
+    return Held(device, on_host(device), column[-1].mark._replace(nan=nan, inf=inf))

@@ -1,0 +1,175 @@
+"""Marks travel with arrays from operation to operation, and say where their NaNs and infs were born."""
+
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import hooks
+
+CARRIER_LIMIT = 6  # an inf that passes through more operations than this has merely spread
+KINDS = ("nan", "inf")
+
+# These move values about and compute nothing, so what made their operand is what made their result.
+MOVES = frozenset(
+    {"broadcast_in_dim", "reshape", "squeeze", "transpose", "convert_element_type", "slice", "dynamic_slice", "split"}
+    | {"copy", "copy_p", "concatenate", "stop_gradient", "sharding_constraint", "pvary", "pbroadcast", "device_put"}
+    | {"view", "_unsafe_view", "expand", "t", "permute", "unsqueeze", "detach", "clone", "_to_copy", "select", "alias"}
+)
+
+
+class Site(NamedTuple):
+    """An operation. Its stack is costly and seldom needed."""
+
+    operation: str
+    stack: Callable[[], list[list[Any]]]
+    backward: bool = False
+    step: int = 1
+    iteration: int | None = None
+
+
+class Birth(NamedTuple):
+    site: Site
+    operands: tuple[tuple[str, ...], ...] = ()  # each mix of operands that gave such a value, as in ("inf", "inf")
+    built_up: bool = False
+    makers: tuple[Site, ...] = ()
+    infs: tuple["Birth", ...] = ()
+    carriers: tuple[Site, ...] = ()  # what an inf has passed through since
+
+
+class Mark(NamedTuple):
+    """`carried` is true of what a loop has handed to itself. `lineage` serves to notice that in a Python loop."""
+
+    nan: Birth | None = None
+    inf: Birth | None = None
+    maker: Site | None = None
+    carried: bool = False
+    lineage: frozenset[int] = frozenset()
+
+
+class Value(NamedTuple):
+    """`array` is None unless it holds floats."""
+
+    array: Any
+    mark: Mark
+
+
+def holds(array: Any) -> tuple[bool, bool]:
+    """Whether there is a NaN, and an inf."""
+    if array is None or np.isfinite(array).all():
+        return False, False
+    return bool(np.isnan(array).any()), bool(np.isinf(array).any())
+
+
+def mark_result(site: Site, inputs: Sequence[Value], result: Any) -> Mark:
+    has_nan, has_inf = holds(result)
+    floats = [value for value in inputs if value.array is not None]
+    maker = floats[0].mark.maker if floats and site.operation in MOVES else site
+    nan = _source(site, floats, result, "nan") if has_nan else None
+    inf = _source(site, floats, result, "inf") if has_inf else None
+    if inf and inf.site is not site and site.operation not in MOVES and len(inf.carriers) <= CARRIER_LIMIT:
+        known = any(site.stack is other.stack for other in (inf.site, *inf.carriers))
+        inf = inf if known else inf._replace(carriers=(*inf.carriers, site))
+    return Mark(nan, inf, maker, any(value.mark.carried for value in floats))
+
+
+def _source(site: Site, inputs: Sequence[Value], result: Any, kind: str) -> Birth:
+    test = np.isnan if kind == "nan" else np.isinf
+    bad = test(result)
+    holders = [value for value in inputs if getattr(value.mark, kind) and test(value.array).any()]
+    if site.operation in ("select_n", "where", "masked_fill"):  # which drop the values that they don't pick
+        holders = [value for value in holders if (picked := _at(value.array, bad)) is None or test(picked).any()]
+    if holders:
+        inherited: Birth = getattr(holders[0].mark, kind)
+        return inherited
+    elements = [_at(value.array, bad) for value in inputs]
+    if all(part is not None for part in elements):
+        columns = [_kinds(part, signed=len(inputs) == 1) for part in elements]
+    else:  # a product or a reduction, where one element comes from many
+        columns = [np.array(["inf" if holds(value.array)[1] else "finite"]) for value in inputs]
+    operands = sorted(set(zip(*(column.tolist() for column in columns), strict=True)))
+    odd = [value for value, column in zip(inputs, columns, strict=True) if (column != "finite").any()]
+    infs = tuple(value.mark.inf for value in odd if value.mark.inf)
+    # 0/0 has built up only if both sides have: a loss divided by the size of an empty batch has not.
+    built_up = all(value.mark.carried for value in odd) if odd else any(value.mark.carried for value in inputs)
+    makers = tuple(value.mark.maker for value in odd or inputs if value.mark.maker and not value.mark.inf)
+    return Birth(site, tuple(operands), any(inf.built_up for inf in infs) if infs else built_up, makers, infs)
+
+
+def _at(array: Any, bad: Any) -> Any:
+    """An operand's elements at the bad elements of the result, if they line up."""
+    try:
+        return np.broadcast_to(array, bad.shape)[bad][:1000]
+    except ValueError:
+        return None
+
+
+def _kinds(elements: Any, signed: bool) -> Any:
+    tests = [np.isnan(elements), np.isinf(elements), elements == 0, (elements < 0) & signed]
+    return np.select(tests, ["nan", "inf", "zero", "negative"], "finite")
+
+
+def arrived(site: Site, array: Any, known: Mark | None) -> Mark:
+    """The mark of an argument. A NaN that nothing accounts for came from outside the framework."""
+    mark = known or Mark()
+    has_nan, has_inf = holds(array)
+    outside = Birth(site._replace(operation="input"))
+    return mark._replace(nan=mark.nan or (outside if has_nan else None), inf=mark.inf or (outside if has_inf else None))
+
+
+def through(key: int, marks: Iterable[Mark]) -> tuple[bool, frozenset[int]]:
+    """Whether the result of the call at `key` is carried, and its lineage."""
+    marks = list(marks)
+    if any(mark.carried or key in mark.lineage for mark in marks):
+        return True, frozenset()
+    return False, frozenset({key}).union(*{mark.lineage for mark in marks})
+
+
+class Marks:
+    """The marks of the arrays that are alive, and the births that have been reported."""
+
+    def __init__(self) -> None:
+        self._marks: dict[int, tuple[Any, Mark]] = {}
+        self._reported: set[object] = set()
+        self.latest: dict[str, Birth] = {}
+
+    def get(self, array: Any) -> Mark | None:
+        entry = self._marks.get(id(array))
+        return entry[1] if entry else None
+
+    def put(self, array: Any, mark: Mark) -> None:
+        key, marks = id(array), self._marks
+        marks[key] = (weakref.ref(array, lambda _: marks.pop(key, None)), mark)
+        self.latest.update({kind: birth for kind in KINDS if (birth := getattr(mark, kind))})
+
+    def alive(self) -> list[Mark]:
+        return [mark for _, mark in list(self._marks.values())]
+
+    def report(self, mark: Mark | None, how: str, stack: list[list[Any]] | None = None) -> None:
+        """`how` is read, returned, or latest: the last one made, for output that took a way which we can't see."""
+        for kind in KINDS:
+            birth = getattr(mark, kind, None)
+            if birth and (kind, how) not in self._reported:
+                self._reported.add((kind, how))
+                hooks.emit(kind, how=how, stack=stack or hooks.live_stack(), birth=_described(birth))
+
+    def report_latest(self) -> None:
+        self.report(Mark(self.latest.get("nan"), self.latest.get("inf")), "latest")
+
+
+def _described(birth: Birth, depth: int = 1) -> dict[str, Any]:
+    site = birth.site
+    carriers = birth.carriers if len(birth.carriers) <= CARRIER_LIMIT else ()
+    return {
+        "operation": site.operation,
+        "stack": site.stack(),
+        "backward": site.backward,
+        "step": site.step,
+        "iteration": site.iteration,
+        "operands": birth.operands,
+        "built_up": birth.built_up,
+        "makers": [maker.stack() for maker in birth.makers],
+        "carriers": [carrier.stack() for carrier in carriers],
+        "infs": [_described(inf, depth - 1) for inf in birth.infs] if depth else [],
+    }

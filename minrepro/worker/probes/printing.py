@@ -1,0 +1,103 @@
+"""Reports each line with a number that the program prints, and where from.
+
+Two runs are to be compared, so it also reports what the program's own code read from a clock. Given `clock`, it
+hands those readings out again: timings then come out the same, however they are labelled. And it reports each
+random generator that is used unseeded.
+"""
+
+import itertools
+import random
+import re
+import sys
+import time
+from collections.abc import Callable, Mapping
+from types import ModuleType
+from typing import Any
+
+from .. import hooks
+
+LINE_LIMIT = 2000  # the first lines of a run; a difference that starts later is missed
+READING_LIMIT = 10_000
+_CLOCKS = ("time", "perf_counter", "monotonic", "process_time", "time_ns", "perf_counter_ns", "monotonic_ns")
+_LIBRARY = re.compile(r"/(?:site|dist)-packages/|/lib/python3\.\d+/|^<")
+
+
+def install(options: Mapping[str, Any]) -> None:
+    count = itertools.count()
+    for stream in (sys.stdout, sys.stderr):
+        _watch_stream(stream, count)
+    readings: dict[str, list[float]] = {name: [] for name in _CLOCKS}
+    for name in _CLOCKS:
+        setattr(time, name, _Clock(getattr(time, name), options.get("clock", {}).get(name, []), readings[name]))
+    hooks.at_finish(lambda: hooks.emit("clock", readings=readings))
+    _watch_generator("random", random, random.getstate)
+    hooks.after_import("numpy.random", _watch_numpy)
+    hooks.after_import("torch", _watch_torch)
+
+
+def _watch_stream(stream: Any, count: "itertools.count[int]") -> None:
+    real_write, parts = stream.write, []
+
+    def write(text: str) -> int:
+        written: int = real_write(text)
+        parts.append(text)
+        if "\n" in text:
+            *lines, rest = "".join(parts).split("\n")
+            parts[:] = [rest]
+            for line in lines:
+                if re.search(r"\d|\b(?:nan|inf|True|False)\b", line) and next(count) < LINE_LIMIT:
+                    hooks.emit("line", text=line, stack=hooks.live_stack())
+        return written
+
+    stream.write = write
+
+
+class _Clock:
+    """An object, since a class may hold a clock as an attribute, and a function would become its method."""
+
+    def __init__(self, real: Callable[[], float], earlier: list[float], readings: list[float]) -> None:
+        self._real, self._earlier, self._readings = real, earlier, readings
+
+    def __call__(self) -> float:
+        caller = sys._getframe(1).f_code.co_filename
+        if len(self._readings) >= READING_LIMIT or _LIBRARY.search(caller) or hooks.is_ours(caller):
+            return self._real()
+        position = len(self._readings)
+        self._readings.append(self._earlier[position] if position < len(self._earlier) else self._real())
+        return self._readings[-1]
+
+
+def _watch_generator(name: str, module: Any, state: Callable[[], object], seeding: str = "seed") -> None:
+    """A global generator is unseeded if it has moved by the time that it is first seeded, or by the end."""
+    real_seed, at_start = getattr(module, seeding), [state()]
+
+    def check() -> None:
+        if at_start and at_start.pop() != state():
+            hooks.emit("unseeded", generator=name, stack=[])
+
+    def seed(*args: Any, **named: Any) -> Any:
+        if any(value is not None for value in (*args, *named.values())):
+            check()
+        return real_seed(*args, **named)
+
+    setattr(module, seeding, seed)
+    hooks.at_finish(check)
+
+
+def _watch_numpy(numpy_random: ModuleType) -> None:
+    def state() -> object:
+        fields = numpy_random.get_state(legacy=False)["state"]
+        return bytes(fields["key"]), fields["pos"]
+
+    real_bits = numpy_random.bit_generator.randbits  # what `default_rng()` draws its seed from
+
+    def randbits(size: int) -> Any:
+        hooks.emit("unseeded", generator="default_rng", stack=hooks.live_stack())
+        return real_bits(size)
+
+    _watch_generator("numpy.random", numpy_random, state)
+    numpy_random.bit_generator.randbits = randbits
+
+
+def _watch_torch(torch: ModuleType) -> None:
+    _watch_generator("torch", torch, lambda: torch.get_rng_state().numpy().tobytes(), "manual_seed")
