@@ -7,6 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from minrepro.cli.fuzz import fuzz
 from minrepro.cli.issue import issue
 from minrepro.cli.resume import resume
 from minrepro.cli.shrink import shrink
@@ -28,6 +29,7 @@ app.command(context_settings=TAKES_A_COMMAND)(shrink)
 app.command()(resume)
 app.command()(issue)
 app.command()(verify)
+app.command(context_settings=TAKES_A_COMMAND)(fuzz)
 
 
 def _show_version(asked: bool) -> None:
