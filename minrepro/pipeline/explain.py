@@ -57,7 +57,7 @@ def explain(
         needed=tuple(sorted(lab.needed, key=lambda each: each.without != PASSES)),
         workarounds=tuple(lab.workarounds),
         thresholds=tuple(lab.thresholds),
-        ruled_out=_ruled_out(original, settings),
+        ruled_out=(*lab.harmless, *_ruled_out(original, settings)),
         complete=complete,
         hlo=lab.dumps,
     )
@@ -69,6 +69,7 @@ class _Experiments:
         self._seconds_left = seconds_left
         self._longest_run = 0.0
         self.needed: list[Needed] = []
+        self.harmless: list[str] = []
         self.thresholds: list[Threshold] = []
         self.workarounds: list[str] = []
         self.dumps: dict[str, str] = {}
@@ -79,6 +80,8 @@ class _Experiments:
             for removal, (verdict, trial) in zip(batch, self._run([each.launch for each in batch]), strict=True):
                 if verdict is not Verdict.SAME:
                     self.needed.append(Needed(removal.what, outcome(verdict, trial), where))
+                elif where == "script":
+                    self.harmless.append(removal.what)
 
     def bisect(self, numbers: Sequence[Number], where: Place) -> None:
         settled: set[int] = set()

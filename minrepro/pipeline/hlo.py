@@ -15,6 +15,12 @@ _DUMP = re.compile(
     r"^\*\*\* Begin ((module_\d+)[\w.<>-]*?(?:before|after)_optimizations\.txt) \*\*\*\n(.*?)\n\*\*\* End \1",
     re.MULTILINE | re.DOTALL,
 )
+# These tables and fields hold paths of this machine, and lines of a script that has the dumping added.
+_SOURCE_PLACES = re.compile(
+    r"^(?:FileNames|FunctionNames|FileLocations|StackFrames)\n(?:\d.*\n)*\n+"
+    r'| ?(?:stack_frame_id=\d+|source_file="[^"]*"|source_(?:end_)?(?:line|column)=\d+)',
+    re.MULTILINE,
+)
 
 
 def concerns_compiler(facts: Mapping[str, Json]) -> bool:
@@ -29,7 +35,7 @@ def failing_module(stdout: str, stopped_there: bool) -> dict[str, str]:
     """The last module if the failure ended the program, else the largest. One that fails to compile has no "after"."""
     modules: dict[str, dict[str, str]] = {}
     for name, module, text in _DUMP.findall(stdout):
-        modules.setdefault(module, {})[re.sub("[<>]", "_", name)] = text.strip() + "\n"
+        modules.setdefault(module, {})[re.sub("[<>]", "_", name)] = _SOURCE_PLACES.sub("", text).strip() + "\n"
     found = list(modules.values())
     if stopped_there:
         return found[-1] if found else {}

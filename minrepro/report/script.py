@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from minrepro.launch.launch import Change, Launch
 from minrepro.launch.module import Module, parse
+from minrepro.launch.nodes import walk
 from minrepro.launch.run import Json
 from minrepro.report.command import command_line
 from minrepro.report.headline import headline
@@ -89,8 +90,20 @@ def _paragraphs(tree: ast.Module) -> str:
     for before, statement in zip([None, *tree.body], tree.body, strict=False):
         if before and _sort(before) != _sort(statement):
             lines.append("")
-        lines.append(ast.unparse(ast.Module([statement], [])))
-    return "\n".join(lines) + "\n"
+        lines.append(re.sub(r":\n\n(?= +(?:def|class|@))", ":\n", ast.unparse(ast.Module([statement], []))))
+    return _with_bare_tuples("\n".join(lines) + "\n")
+
+
+def _with_bare_tuples(code: str) -> str:
+    """`ast.unparse` writes `return (a, b)`, and ruff leaves it so."""
+    lines = code.encode().split(b"\n")
+    for node in walk(parse(code)):
+        value = node.value if isinstance(node, ast.Return | ast.Assign) else None
+        unpacked = not isinstance(node, ast.Assign) or isinstance(node.targets[0], ast.Tuple)
+        if isinstance(value, ast.Tuple) and len(value.elts) > 1 and unpacked and value.lineno == value.end_lineno:
+            line = lines[value.lineno - 1]
+            lines[value.lineno - 1] = line[: value.col_offset] + line[value.col_offset + 1 : -1]
+    return b"\n".join(lines).decode()
 
 
 def _sort(statement: ast.stmt) -> str:

@@ -11,7 +11,7 @@ from minrepro.predicates.base import Trial, Verdict
 from minrepro.predicates.choose import FailureOptions, choose_predicate
 from minrepro.report.model import PASSES, Needed, Threshold
 from minrepro.sandbox.choose import SandboxOptions, open_sandbox
-from minrepro.search.runner import Runner
+from minrepro.search.runner import Conditions, Runner
 from tests.report.making import Stated, launch_of
 
 STATUS = {Verdict.SAME: 1, Verdict.PASSES: 0, Verdict.OTHER: 2}
@@ -100,6 +100,7 @@ jax.lax.scan(lambda k, _: (k, jax.random.bits(k)), jax.random.key(0, impl='unsaf
     script, predicate = launch_of(code, tmp_path), choose_predicate(FailureOptions())
     with closing(open_sandbox(SandboxOptions(), sys.executable)) as sandbox:
         runner = Runner(sandbox)
+        runner.conditions = Conditions(preload=("jax",))
         signature = predicate.lock(runner.trial(script, predicate.probes()))
 
         def try_all(launches):
@@ -112,4 +113,5 @@ jax.lax.scan(lambda k, _: (k, jax.random.bits(k)), jax.random.key(0, impl='unsaf
         ('impl="unsafe_rbg"', True),
         ("length=1", False),
     ]
-    assert found.hlo and all("rng-bit-generator" in text for text in found.hlo.values())
+    assert "jax.lax.scan (as a Python loop)" in found.ruled_out
+    assert found.hlo and all("rng-bit-generator" in text and ".py" not in text for text in found.hlo.values())

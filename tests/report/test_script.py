@@ -66,3 +66,9 @@ def test_inlined_code_is_attributed_to_its_package_alone():
     text = finished_script(launch, {}, included=included).entry.text
     assert "# Has code from big-model 1.2 (licence: Apache-2.0)\n" in text
     assert "other" not in text
+
+
+def test_tuples_and_nested_functions_are_laid_out_as_usual():
+    code = "def f(x):\n    def g():\n        return (x, 1), *x\n\n    a, é = x, (1, 2)\n"
+    code += "    shape = (a, é)\n    return (shape,)\n"
+    assert finished_script(launch_of(code), {}).entry.text.endswith(f"# ///\n\n{code}")
