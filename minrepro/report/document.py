@@ -32,7 +32,7 @@ def document(result: Result, redactor: Redactor) -> Report:
     environment = {key: value for key, value in (result.environment or {}).items() if key not in ("kind", "pid")}
     versions = environment.get("distributions", {})
     report: Report = {
-        "result": "command" if result.final is None else "script" if is_script(result.final) else "project",
+        "result": _form(result),
         "unbundled": result.unbundled,
         "stopped": result.stopped,
         "summary": result.signature.summary(),
@@ -64,6 +64,12 @@ def document(result: Result, redactor: Redactor) -> Report:
 
 def is_script(launch: Launch) -> bool:
     return len(launch.modules) == 1 and launch.entry is not None
+
+
+def _form(result: Result) -> str:
+    if result.final is None:
+        return "command"
+    return "script" if is_script(result.final) and not result.unbundled else "project"
 
 
 def size_of(launch: Launch) -> Size:

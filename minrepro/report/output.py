@@ -12,7 +12,7 @@ from minrepro.errors import UsageError
 from minrepro.launch.change import with_change
 from minrepro.launch.launch import Launch
 from minrepro.report.command import COPIES, SCRIPT, command_files
-from minrepro.report.document import REPORT, Report, as_json, document, is_script
+from minrepro.report.document import REPORT, Report, as_json, document
 from minrepro.report.local import PRIVATE, Local, write_local
 from minrepro.report.model import Result
 from minrepro.report.real_data import real_data_in
@@ -51,9 +51,9 @@ def write_result(out: Path, result: Result, *, draft: bool = False, started_in: 
     report = document(result, redactor)
     files = _command_files(result, redactor, started_in)
     if final:
-        files |= _script_files(final) if is_script(final) else _project_files(final)
+        files |= _script_files(final) if report["result"] == "script" else _project_files(final)
     files |= {f"{HLO}/{name}": redactor.text(text).encode() for name, text in result.explanation.hlo.items()}
-    if final and not is_script(final):
+    if final and report["result"] == "project":
         report["launch"]["cwd"] = os.path.relpath(final.cwd, _root(final))
     report["variables"] = sorted(redactor.variables(final)) if final else []
     report["real_data"] = redactor.json(real_data_in(final)) if final else []

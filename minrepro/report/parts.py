@@ -11,6 +11,7 @@ from minrepro.predicates.describe import ending
 from minrepro.report import markdown
 from minrepro.report.document import Report
 from minrepro.report.headline import headline
+from minrepro.report.pins import canonical
 from minrepro.report.templates import jinja
 
 PARTS = ("problem", "reproduce", "command", "output", "expected", "actual", "findings", "environment", "hlo", "context")
@@ -84,6 +85,10 @@ def _system(report: Report) -> str:
     environment = report["environment"]
     rows = {package["name"]: package["version"] for package in report["included"]}
     rows |= dict(sorted(environment.get("distributions", {}).items()))
+    if report["result"] == "script":  # the original's other libraries are no part of it
+        needed = {"numpy", *(pin.partition("==")[0] for pin in report["requirements"])}
+        needed |= {canonical(package["name"]) for package in report["included"]}
+        rows = {name: version for name, version in rows.items() if canonical(name) in needed}
     rows |= dict.fromkeys(environment.get("unprovided", ()), "built from source")
     rows |= {"python": environment.get("python"), "platform": environment.get("platform")}
     rows |= {"devices": devices(environment) or ", ".join(row["name"] for row in report["hardware"][:1])}
