@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from minrepro.launch.launch import ENTRY, Launch
 from minrepro.launch.module import Module
-from minrepro.passes.bundling.dynamic import staying
+from minrepro.passes.bundling.dynamic import LookUps, with_words
 from minrepro.passes.bundling.emit import Script
 from minrepro.passes.bundling.links import Links
 from minrepro.passes.bundling.program import Program
@@ -15,23 +15,24 @@ from minrepro.passes.bundling.program import Program
 def bundle(launch: Launch) -> Launch:
     """A launch that runs one script, whose nodes keep their origins and ids. Like any candidate, it must be run.
 
-    Modules that nothing imports are left out. One that is loaded by a path or a computed name stays beside the script,
-    with what it imports; bundle again once that look-up is gone. A launch with no entry is returned as it is.
+    Modules that nothing imports are left out. One that is loaded by a path, or for its value by a computed name, stays
+    beside the script; bundle again once that look-up is gone. A launch with no entry is returned as it is.
     """
     entry = launch.entry
     if entry is None:
         return launch
     program = Program(launch, entry)
-    kept = staying(launch, program)
-    inlined = [unit for unit in program.reachable([program.main]) if unit not in kept]
-    files = {unit.module.path for unit in kept}
+    look_ups = LookUps(launch, program)
+    inlined = [unit for unit in program.reachable([program.main, *program.pointed]) if unit not in look_ups.staying]
+    files = {unit.module.path for unit in look_ups.staying}
     modules = {path: module for path, module in launch.modules.items() if path in files}
     moved = launch.target[0] == "-m"
     if len(inlined) == 1 and not moved:
         return replace(launch, modules={entry.path: entry, **modules})
     path = _new_path(launch, program) if moved else entry.path
-    script = Module.from_tree(path, ENTRY, Script(Links(program, inlined, moved)).tree())
-    return replace(launch, target=(path,) if moved else launch.target, modules={path: script, **modules})
+    script = Script(Links(program, inlined, moved), look_ups.pointers)
+    modules = {path: Module.from_tree(path, ENTRY, script.tree()), **modules}
+    return replace(with_words(launch, script.words), target=(path,) if moved else launch.target, modules=modules)
 
 
 def reachable_modules(launch: Launch) -> set[str]:

@@ -8,6 +8,7 @@ import errno
 import fcntl
 import json
 import os
+import shutil
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from minrepro.errors import UsageError
+from minrepro.errors import MinreproError, UsageError
 from minrepro.launch.launch import Launch
 from minrepro.launch.run import Job, Json, Run
 from minrepro.sandbox.base import Sandbox
@@ -47,6 +48,7 @@ class Journal:
         self.replayed = 0
         self._out = out
         self._descriptor: int | None = descriptor
+        self._is_new = False
         self._writable = True
         self._recorded: dict[str, deque[_Span]] = defaultdict(deque)
         self._project: Record | None = None
@@ -65,7 +67,7 @@ class Journal:
             raise UsageError(f"{out} can't be written: {problem.strerror}. Give another --out.") from None
         os.ftruncate(descriptor, 0)
         journal = cls(out, descriptor)
-        journal.request = request
+        journal.request, journal._is_new = request, True
         journal._append({"format": FORMAT, "request": request}, durable=True)
         return journal
 
@@ -120,8 +122,18 @@ class Journal:
     def __enter__(self) -> "Journal":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, MinreproError) and self._is_new and self._project is None:
+            self._discard()
         self.close()
+
+    def _discard(self) -> None:
+        """A shrink that was refused has nothing to resume, and should not leave its environment lying about."""
+        folder = self._out / FOLDER
+        with suppress(OSError):
+            (folder / FILE).unlink()
+            if set(os.listdir(folder)) <= {".gitignore"}:
+                shutil.rmtree(folder)
 
     def replay(self, key: str) -> Run | None:
         with self._lock:

@@ -94,13 +94,12 @@ def test_modules_that_nothing_imports_are_left_out():
 @pytest.mark.parametrize(
     ("look_up", "fields"),
     [
-        ("importlib.import_module(f'nets.{kind}')", {}),
-        ("importlib.import_module(kind)", {}),
+        ("net = importlib.import_module(f'nets.{kind}')", {}),
+        ("net = importlib.import_module(kind)", {}),
         ("runpy.run_path(path)", {}),
         ("load('nets/small.py')", {}),
-        ("load('nets.small:Net')", {}),
+        ("load('nets.small')", {}),
         ("load()", {"args": ("--config=nets/small.py:tiny",)}),
-        ("load()", {"files": {"/project/c.yaml": b"model:\n  _target_: nets.small.Net\n"}}),
     ],
 )
 def test_a_module_that_is_loaded_by_name_stays_until_the_look_up_is_gone(look_up, fields):
@@ -126,7 +125,47 @@ def test_the_rest_of_a_package_stays_with_a_module_that_is_loaded_by_name():
     assert bundle(launch) == launch
 
 
+def test_names_in_configs_come_to_point_into_the_script():
+    sources = {
+        "main.py": "import hydra\nNet = 1\nhydra.run('nets.small:Net.build', 'a nets.small.Net', 'nets.small.width')",
+        "nets/small.py": "width = 2\nclass Net: pass",
+    }
+    files = {"/project/c.yaml": b"\xff\n_target_: nets.small.Net\n"}
+    launch = bundle(launch_of(sources, args=("model._target_=nets.small.Net",), files=files))
+    assert [module.text.replace("\n\n", "\n") for module in launch.modules.values()] == [
+        "import hydra\nNet = 1\nwidth = 2\nclass SmallNet:\n    pass\n"
+        "hydra.run('__main__:SmallNet.build', 'a nets.small.Net', 'nets.small.width')\n"
+    ]
+    assert launch.args == ("model._target_=__main__.SmallNet",)
+    assert launch.files == {"/project/c.yaml": b"\xff\n_target_: __main__.SmallNet\n"}
+
+
+@pytest.mark.parametrize("name", ["f'{__package__}.{part}'", "'.' + part, __name__", "'kit.%s' % part", "FULL[part]"])
+def test_the_parts_of_a_registry_are_inlined(name, tmp_path):
+    sources = {
+        "main.py": "import kit\nkit.load()\nprint([make() for make in kit.ALL])",
+        "kit/__init__.py": f"""
+            import importlib
+            ALL, FULL = [], {{'a': 'kit.' + 'a', 'b': 'kit.' + 'b'}}
+            def register(function): ALL.append(function)
+            def load():
+                for part in FULL:
+                    importlib.import_module({name})
+            """,
+        "kit/a.py": "from . import register\n@register\ndef make(): return 'a'",
+        "kit/b.py": "from . import register\n@register\ndef make(): return 'b'",
+    }
+    bundled = bundle(launch_of(sources))
+    assert len(bundled.modules) == 1 and "global" not in bundled.entry.text
+    assert output_of(bundled, tmp_path) == "['a', 'b']\n"
+
+
 BEHAVIOURS = {
+    "a class found by its dotted name": {
+        "main": "import importlib\nm, c = 'a.Net'.split('.')\nprint(getattr(importlib.import_module(m), c)().n)",
+        "a": "import b\nclass Net:\n    n = b.N",
+        "b": "N = 3",
+    },
     "a variable set before a late import": {
         "main": "import os\ndef f():\n    os.environ['BUNDLED'] = '1'\n    import net\n    print(net.X)\nf()",
         "net": "import os\nX = os.environ.get('BUNDLED')",

@@ -179,6 +179,12 @@ def test_two_shrinks_cannot_share_a_folder(out):
         assert journal.request == {"first": True}
 
 
+def test_a_shrink_that_is_refused_leaves_no_journal(out):
+    with pytest.raises(UsageError), Journal.start(out, {}):
+        raise UsageError("No such interpreter.")
+    assert list(out.iterdir()) == []
+
+
 def test_only_its_owner_can_read_it(out):
     Journal.start(out, {}).close()
     modes = [stat.S_IMODE(path.stat().st_mode) for path in (out / ".minrepro", out / ".minrepro" / "journal.jsonl")]

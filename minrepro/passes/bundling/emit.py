@@ -2,10 +2,12 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from minrepro.launch.launch import ENTRY
 from minrepro.launch.nodes import Replacement, changed, expression, rewrite, standing_for, statements
 from minrepro.passes.bundling import imports
+from minrepro.passes.bundling.dynamic import Pointer, may_point, repointed
 from minrepro.passes.bundling.links import Links
 from minrepro.passes.bundling.naming import Naming, is_dropped_alias, lazy_source
 from minrepro.passes.bundling.order import Order, Step
@@ -15,13 +17,20 @@ from minrepro.passes.bundling.views import Views
 
 
 class Script:
-    def __init__(self, links: Links) -> None:
+    """`words` says what becomes of each word that pointed into an inlined module."""
+
+    def __init__(self, links: Links, pointers: Mapping[str, Pointer]) -> None:
         self.links = links
         self.order = Order(links)
         self.naming = Naming(links)
         self.views = Views(links, self.naming)
         self.futures: dict[str, ast.alias] = {}
         self.imported: set[str] = set()
+        self.words = {
+            word: ENTRY + word.removeprefix(unit.name).replace(member, self.naming.of(target), 1)
+            for word, (unit, member) in pointers.items()
+            if isinstance(target := links.member(unit, member), Variable)
+        }
         self._loaders = {unit: self.naming.fresh_for(unit, "import_{}") for unit in self.order.deferred}
 
     def tree(self) -> ast.Module:
@@ -152,6 +161,8 @@ class _Code:
     def _replace(self, node: ast.AST) -> Replacement | None:
         if isinstance(node, ast.stmt):
             return self._statement(node)
+        if self._script.words and isinstance(node, ast.Constant) and isinstance(node.value, str):
+            return changed(node, value=repointed(node.value, self._script.words)) if may_point(node.value) else node
         if isinstance(node, ast.expr):
             target = self._targets.get(node)
             if target is None:

@@ -104,7 +104,8 @@ def is_dropped_alias(links: Links, unit: Unit, statement: ast.stmt) -> bool:
         case ast.Assign(targets=[ast.Name() as name]):
             return isinstance(links.target(links.scopes[unit].variable_at[name]), Unit)
         case ast.Expr(value=ast.Call() as call):
-            return isinstance(links.resolve(unit, call), Unit)
+            assumed = links.program.called.get((unit, call), [])
+            return isinstance(links.resolve(unit, call), Unit) or bool(assumed and links.scopes.keys() >= {*assumed})
     return False
 
 

@@ -44,6 +44,7 @@ class Order:
         self._begun: set[Unit] = set()
         self._running: set[Unit] = set()
         self._pending: list[tuple[Unit, Site]] = []
+        self._pointed = [unit for unit in links.program.pointed if unit in links.scopes]
         self._reached: set[Statement] = set()
         self._mentions: dict[Statement, list[tuple[Mention, Target]]] = defaultdict(list)
         for unit, found in links.found.items():
@@ -81,20 +82,20 @@ class Order:
         for site in unit.sites:
             if self._loads(unit, site):
                 sites[site.top].append(site)
-        eager = sum(Place.FUNCTION not in site.place for found in sites.values() for site in found)
+        importing = {site.top for site in unit.sites if Place.FUNCTION not in site.place and site.statement is site.top}
         for top in unit.tops:
             ahead = self.before[unit, top] if outside is None else outside
             for site in sites[top]:
                 if Place.FUNCTION in site.place:
                     self._pending.append((unit, site))
                 else:
-                    eager -= 1
                     self._import(unit, site, ahead, sure=outside is None and not site.place)
+            importing.discard(top)
             mentions = [found for found in self._mentions[unit, top] if not found[0].scope.deferred]
             if any(mention.called for mention, _ in mentions):
                 self._reach([target for _, target in mentions])
                 # A function can also be reached through a registry or a base class, once the program proper runs.
-                self._flush(ahead, everything=unit.is_main and not eager)
+                self._flush(ahead, everything=unit.is_main and not importing)
         self._running.remove(unit)
 
     def _import(self, unit: Unit, site: Site, ahead: list[Step], sure: bool) -> None:
@@ -139,6 +140,12 @@ class Order:
 
     def _flush(self, ahead: list[Step], everything: bool) -> None:
         """Settle the imports in functions that may be called from now on."""
+        while everything and self._pointed:
+            unit = self._pointed.pop(0)
+            if unit in self.deferred:
+                ahead.append(Step("call", unit))
+            elif unit not in self._begun:
+                self._inline(unit, ahead)
         waiting = []
         while self._pending:
             unit, site = self._pending.pop(0)
@@ -179,6 +186,8 @@ class Order:
             callee = next((node for node in _callees(mention.statement) if _is_rooted_at(node, mention.node)), None)
             known = callee is None or imports.last_name(callee) in _TIMELESS
             return known and not self._environment_changes
+        if _is_decorator(mention):  # it registers what it is given, and nothing looks there before the import
+            return not target.volatile
         if target.volatile or mention.called:
             return False
         return target.scope.unit is mention.scope.unit or all(_is_constant(each.statement) for each in target.bindings)
@@ -198,6 +207,11 @@ def _callees(statement: ast.stmt) -> list[ast.expr]:
         if isinstance(node, ast.Call):
             found.append(node.func)
     return found
+
+
+def _is_decorator(mention: Mention) -> bool:
+    decorators = mention.statement.__dict__.get("decorator_list", [])
+    return any(_is_rooted_at(each.func if isinstance(each, ast.Call) else each, mention.node) for each in decorators)
 
 
 def _is_rooted_at(node: ast.expr, root: ast.expr) -> bool:

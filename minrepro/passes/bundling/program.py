@@ -44,7 +44,11 @@ class Unit:
     def called_for(self, call: ast.Call) -> str | None:
         """The module that `import_module` or `__import__` is asked for, if that is written out."""
         name = imports.text_of(imports.argument(call, 0, "name"))
-        if name is None or not name.startswith("."):
+        return None if name is None else self.in_package(call, name)
+
+    def in_package(self, call: ast.Call, name: str) -> str | None:
+        """A name, or the start of one, made absolute by the call's `package`."""
+        if not name.startswith("."):
             return name
         anchor = imports.argument(call, 1, "package")
         own = {"__package__": self.package, "__name__": self.name}
@@ -63,7 +67,18 @@ class Program:
         for name in [parent for child in self.units for parent in lineage(child)]:
             if name not in self.units:  # a namespace package
                 self.units[name] = Unit(name, Module("", name, ""), name)
+        self.called: dict[tuple[Unit, ast.AST], list[Unit]] = {}
+        self.pointed: list[Unit] = []
         self._imported: dict[Unit, list[Unit]] = {}
+
+    def assume_called(self, unit: Unit, call: ast.Call, units: list[Unit]) -> None:
+        """Take a call with a computed name to import these."""
+        self.called[unit, call] = units
+        self._imported.pop(unit, None)
+
+    def assume_pointed(self, units: list[Unit]) -> None:
+        """Take someone else's code to import these, once the entry has done its own imports."""
+        self.pointed = list(dict.fromkeys(found for unit in units for found in self.chain(unit.name)))
 
     def chain(self, name: str | None) -> list[Unit]:
         """What importing `name` runs, packages first. Nothing if it is not the project's."""
@@ -91,7 +106,7 @@ class Program:
 
     def _asked(self, unit: Unit, site: Site) -> list[str | None]:
         if isinstance(site.node, ast.Call):
-            return [unit.called_for(site.node)]
+            return [unit.called_for(site.node), *(other.name for other in self.called.get((unit, site.node), ()))]
         names = [alias.name for alias in site.node.names]
         if isinstance(site.node, ast.Import):
             return [*names]
