@@ -63,6 +63,10 @@ class Module:
     def origins(self) -> frozenset[Origin]:
         return frozenset(origin for node in walk(self.tree) if (origin := origin_of(node)))
 
+    def node_from(self, origins: frozenset[Origin]) -> ast.AST | None:
+        """The first node that came from one of these places."""
+        return next((node for node in walk(self.tree) if origin_of(node) in origins), None)
+
     @cached_property
     def _by_line(self) -> dict[int, list[ast.AST]]:
         lines: dict[int, list[ast.AST]] = {}

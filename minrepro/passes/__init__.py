@@ -1,5 +1,5 @@
-"""A pass is a plain function from a launch and its trace to edits.
+"""A pass is a plain function from a `Subject` (one module, its scopes and its trace) to edits.
 
-It runs nothing and holds no state. It yields its most promising edits first, and gives an edit the same name each time
-that it proposes it, which is how the search knows what it has tried. An edit may be wrong: every candidate is run.
+It runs nothing and holds no state. It need not be right, since every candidate is run, and it need not tidy up, since
+what an edit leaves unused is removed with it. It yields the most promising edits first. `order.py` lists the passes.
 """

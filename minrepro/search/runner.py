@@ -62,7 +62,9 @@ class Runner:
         """Never returns a fault: it is retried, and raised if it lasts."""
         edited = {path: module.text.encode() for path, module in launch.modules.items() if module.edited}
         env = {**launch.ambient, **launch.env}
-        job = Job(launch.argv, launch.cwd, env, {**launch.files, **edited}, probes, **vars(conditions or self.conditions))
+        job = Job(
+            launch.argv, launch.cwd, env, {**launch.files, **edited}, probes, **vars(conditions or self.conditions)
+        )
         for attempt in range(FAULT_RETRIES + 1):
             self.check_stopped()
             run = self.sandbox.run(job)

@@ -1,0 +1,167 @@
+"""What a watched run showed about each node. Only a hint: every candidate is still run."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from minrepro.launch.launch import Launch
+from minrepro.launch.module import Module
+from minrepro.launch.nodes import id_of, walk
+from minrepro.launch.run import Event, Frame, Json, Run
+
+Place = tuple[str, int, int, int, int]
+_STAND_INS = ("_MADE_(", "_UNKNOWN_")
+_ARRAYS = (").ones(", ").array(", ").tensor(", ").load(", ".random.key(")
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The values of one expression, as source; see `worker/tracing/describe.py`.
+
+    `sources` holds the first few and the last. `in_control` is what the control saw there, if it got there.
+    """
+
+    count: int
+    sources: tuple[str, ...]
+    varies: bool
+    traced: bool
+    type_name: str
+    in_control: "Seen | None" = None
+
+    @property
+    def last(self) -> str:
+        return self.sources[-1]
+
+    @property
+    def is_steady(self) -> bool:
+        return not self.varies and len(set(self.sources)) == 1
+
+    @property
+    def follows_control(self) -> bool:
+        return self.in_control is not None and self.in_control.sources[0] != self.sources[0]
+
+    @property
+    def is_written_out(self) -> bool:
+        return not any(mark in self.last for mark in _STAND_INS)
+
+    @property
+    def has_array(self) -> bool:
+        return any(mark in self.last for mark in _ARRAYS)
+
+
+class Argument(NamedTuple):
+    name: str
+    by_keyword: bool
+    source: str
+    traced: bool
+
+
+class BoundaryCall(NamedTuple):
+    """The public JAX call that failed, and the user's call that led to it."""
+
+    function: str
+    arguments: list[Argument]
+    caller: ast.AST
+
+
+class Trace:
+    """Looks nodes up by id, so it still serves after edits. A module is matched up when first asked about."""
+
+    def __init__(self, launch: Launch, run: Run, control: "Trace | None" = None) -> None:
+        self.launch = launch
+        self._run = run
+        self._control = control
+        self._rows: dict[str, dict[Place, list[Json]]] = {}
+        self._sites: dict[int, tuple[str, Place]] = {}
+        for event in run.of_kind("sites"):
+            for index, (path, *place), *row in event["rows"]:
+                self._rows.setdefault(path, {})[tuple(place)] = row
+                self._sites[index] = path, tuple(place)
+        self._matched: dict[str, dict[Place, ast.AST]] = {}
+        self._seen: dict[int, Seen] = {}
+        self._counts: dict[int, int] = {}
+        self._ambient: dict[int, Event] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._rows)
+
+    def was_imported(self, path: str) -> bool:
+        return path in self._rows or bool(self._control and self._control.was_imported(path))
+
+    def match(self, path: str) -> None:
+        """Must come before questions about the nodes of that module."""
+        if path in self._matched or path not in self.launch.modules:
+            return
+        rows, nodes = self._rows.get(path, {}), _by_place(self.launch.modules[path])
+        self._matched[path] = nodes
+        if self._control:
+            self._control.match(path)
+        for place, node in nodes.items():
+            row = rows.get(place)
+            if place[0] == "statement":
+                self._counts[id_of(node)] = row[0] if row else 0
+            elif row:
+                self._seen[id_of(node)] = Seen(row[0], tuple(row[1]), *row[2:])
+        for event in self._run.of_kind("ambient"):
+            if event["place"][0] == path and (statement := nodes.get(tuple(event["place"][1:]))):
+                self._ambient[id_of(statement)] = event
+
+    def match_all(self) -> None:
+        for path in self.launch.modules:
+            self.match(path)
+
+    def seen(self, node: ast.AST) -> Seen | None:
+        own = self._seen.get(id_of(node))
+        other = self._control.seen(node) if self._control else None
+        return replace(own, in_control=other) if own and other else own or other
+
+    def times_run(self, statement: ast.AST) -> int | None:
+        """In whichever variant ran it more. None for a statement that is newer than the trace."""
+        own = self._counts.get(id_of(statement))
+        other = self._control.times_run(statement) if self._control else None
+        return own if own is None else max(own, other or 0)
+
+    def ambient(self, statement: ast.AST) -> Event:
+        return self._ambient.get(id_of(statement), {})
+
+    def maker(self, site: int) -> tuple[Module, ast.AST] | None:
+        """The call or the definition behind `_MADE_(site)`."""
+        if site not in self._sites:
+            return None
+        path, place = self._sites[site]
+        self.match(path)
+        node = self._matched[path].get(place)
+        return (self.launch.modules[path], node) if node else None
+
+    def boundary_calls(self) -> list[BoundaryCall]:
+        calls = []
+        for event in self._run.of_kind("boundary"):
+            frames = self.launch.own_frames(Frame(*place) for place in event["stack"])
+            nodes = self.launch.nodes_at(frames[-1]) if frames else []
+            if caller := next((node for node in nodes if isinstance(node, ast.expr)), None):
+                calls.append(BoundaryCall(event["function"], [Argument(*row) for row in event["arguments"]], caller))
+        return calls
+
+
+def trace_options(launch: Launch, focus: Sequence[tuple[str, int]], **switches: bool) -> Mapping[str, Json]:
+    """The options of the probe `values`."""
+    return {"paths": sorted(launch.modules), "focus": [list(place) for place in focus], **switches}
+
+
+def _by_place(module: Module) -> dict[Place, ast.AST]:
+    places: dict[Place, ast.AST] = {}
+    for node in walk(module.tree):
+        at = node.__dict__
+        if "lineno" not in at or isinstance(node, ast.Constant | ast.FormattedValue | ast.keyword):
+            continue
+        span = at["lineno"], at["col_offset"], at["end_lineno"], at["end_col_offset"]
+        if isinstance(node, ast.stmt):
+            is_unwatched = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+            if not is_unwatched and getattr(node, "module", None) != "__future__":
+                places[("statement", *span)] = node
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                places[("definition", *span)] = node
+        else:
+            places.setdefault(("value", *span), node)
+    return places

@@ -1,0 +1,241 @@
+"""Cuts at the failure: a new script runs one frame of the failing stack on the values that it was seen to have.
+
+The innermost frame comes first. Each is tried as its one operation and as its whole function, plainly and under the
+transforms that may have been around it, and as the history of its calls.
+"""
+
+import ast
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from minrepro.launch.edit import Edit, Proposal
+from minrepro.launch.launch import Launch
+from minrepro.launch.nodes import Origin, changed, expression, id_of, standing_for, statements
+from minrepro.launch.run import Event
+from minrepro.launch.trace import BoundaryCall, Seen
+from minrepro.passes.bundle import reachable_modules
+from minrepro.passes.cleanup import Spared
+from minrepro.passes.imports import prologue_length
+from minrepro.passes.rebuilding import Rebuilder
+from minrepro.passes.subject import Hints, Subject
+from minrepro.passes.syntax import (
+    Definition,
+    Import,
+    assign,
+    assigned_name,
+    call,
+    define,
+    load,
+    parameters_of,
+    sets_environment,
+    tuple_of,
+    walk_own_scope,
+)
+
+_NUMBER = re.compile(r"(?<![\w.'])(?<!_MADE_\()(-?\d+(?:\.\d+)?(?:e-?\d+)?)")
+Build = Callable[[], Launch | None]
+
+
+def cuts(launch: Launch, hints: Hints) -> Proposal:
+    builds = dict(_Cutter(launch, hints).builds()) if launch.entry else {}
+    return Proposal([Edit(key) for key in builds], lambda edits: builds[edits[0].key]())
+
+
+def failing_places(launch: Launch, stack: Sequence[frozenset[Origin]]) -> Iterator[tuple[str, ast.AST]]:
+    """Where the frames of the original's stack now stand, innermost first."""
+    for origins in dict.fromkeys(reversed(stack)):
+        homes = [launch.modules.get(next(iter(origins)).path), launch.entry] if origins else []
+        for module in filter(None, homes):
+            if node := module.node_from(origins):
+                yield module.path, node
+                break
+
+
+class _Cutter:
+    def __init__(self, launch: Launch, hints: Hints) -> None:
+        assert launch.entry
+        self.launch, self.hints = launch, hints
+        self.subject_of: Callable[[str], Subject] = cache(lambda path: Subject(launch, path, hints))
+        self.entry = self.subject_of(launch.entry.path)
+
+    def builds(self) -> Iterator[tuple[Hashable, Build]]:
+        frames = [
+            self.of_frame(self.subject_of(path), node) for path, node in failing_places(self.launch, self.hints.stack)
+        ]
+        yield from next(iter(frames), [])[:1]
+        for boundary in self.hints.trace.boundary_calls():
+            for transform in ("", "jit"):
+                yield (boundary.function, transform), partial(self.boundary, boundary, transform)
+        for builds in frames:
+            yield from builds
+
+    def of_frame(self, subject: Subject, node: ast.AST) -> list[tuple[Hashable, Build]]:
+        if isinstance(node, ast.Assign | ast.Expr | ast.Return) and node.value:
+            node = node.value
+        function = next((a for a in subject.scopes.ancestors(node) if isinstance(a, ast.FunctionDef)), None)
+        statement = subject.scopes.piece_of[node].statement
+        builds: list[tuple[Hashable, Build]] = []
+        for transform in ("", "jit", "grad", "vmap"):
+            builds.append(((id_of(node), transform), partial(self.operation, subject, node, transform)))
+        if (subject.trace.times_run(statement) or 0) > 1:
+            for hollow in (True, False) if self.hints.silent else (False,):
+                builds.append(((id_of(node), "history", hollow), partial(self.history, subject, node, hollow)))
+        for transform in ("", "jit", "grad") if function else ():
+            assert function
+            builds.append(((id_of(function), transform), partial(self.function, subject, function, node, transform)))
+        return builds
+
+    def rebuilder(self, hollow: bool = False) -> Rebuilder:
+        return Rebuilder(self.entry, self.subject_of, hollow=hollow)
+
+    def operation(self, subject: Subject, node: ast.AST, transform: str) -> Launch | None:
+        rebuilder = self.rebuilder()
+        lifted = rebuilder.lifted(subject, node, operands=True)
+        if not transform:
+            body = [lifted if isinstance(lifted, ast.stmt) else self.shown(lifted)]
+        else:
+            statement = ast.Return(lifted) if isinstance(lifted, ast.expr) else lifted
+            assert isinstance(statement, ast.stmt)
+            body = self.transformed(rebuilder, "f", [statement], transform, [])
+        return self.script(rebuilder, body, _ambient(subject, node)) if body else None
+
+    def function(self, subject: Subject, function: ast.FunctionDef, node: ast.AST, transform: str) -> Launch | None:
+        rebuilder = self.rebuilder()
+        variables = subject.scopes.inner_scope[function].variables
+        steady = [parameter for parameter in parameters_of(function) if len(variables[parameter.arg].bindings) == 1]
+        bare = changed(function, args=define("f", [], []).args, decorator_list=[], returns=None)
+        lifted = rebuilder.lifted(subject, bare, inside=function, given=steady)
+        reassigned = [parameter for parameter in parameters_of(function) if parameter not in steady]
+        for parameter in reassigned:
+            seen = subject.trace.seen(parameter)
+            rebuilder.opening.append(assign(parameter.arg, rebuilder.value(seen.last if seen else "None")))
+            rebuilder.inputs.update({parameter.arg: seen} if seen else {})
+        body = self.transformed(rebuilder, function.name, lifted.body, transform, [p.arg for p in reassigned])
+        return self.script(rebuilder, body, _ambient(subject, node)) if body else None
+
+    def transformed(
+        self, rebuilder: Rebuilder, name: str, body: list[ast.stmt], transform: str, handed: list[str]
+    ) -> list[ast.stmt]:
+        """A function with that body, and a call of it. What was a tracer is an argument, so that it is one again."""
+        traced = [variable for variable, seen in rebuilder.inputs.items() if seen.traced]
+        real = [
+            variable for variable in traced if not re.search(r"int\d|bool|random\.key", rebuilder.inputs[variable].last)
+        ]
+        if transform and not (real if transform == "grad" else traced):
+            return []
+        name = rebuilder.new_name(name)
+        parameters = real if transform == "grad" else traced
+        opening = [assign(variable, load(f"{variable}_0")) for variable in handed if variable not in parameters]
+        for statement in rebuilder.opening:
+            if (target := assigned_name(statement)) and target.id in handed and target.id not in parameters:
+                target.id += "_0"
+        function = define(name, parameters, [*opening, *body])
+        listed, jax = ", ".join(parameters), "_M_('jax')"
+        first = "[0]" * any(isinstance(n, ast.Return) and isinstance(n.value, ast.Tuple) for n in walk_own_scope(*body))
+        argnums = f", {tuple(range(len(parameters)))}" * (len(parameters) > 1)
+        called = {
+            "grad": f"{jax}.grad(lambda {listed}: {name}({listed}){first}.sum(){argnums})({listed})",
+            "vmap": f"{jax}.vmap({name})({', '.join(f'{variable}[None]' for variable in parameters)})",
+        }
+        if transform == "jit":
+            function = changed(function, decorator_list=[rebuilder.value(f"{jax}.jit")])
+        return [function, self.shown(rebuilder.value(called.get(transform, f"{name}({listed})")))]
+
+    def history(self, subject: Subject, node: ast.AST, hollow: bool) -> Launch | None:
+        rebuilder = self.rebuilder(hollow)
+        lifted = rebuilder.lifted(subject, node, operands=True)
+        assert isinstance(lifted, ast.expr | ast.stmt)
+        varying = {name: seen for name, seen in rebuilder.inputs.items() if not seen.is_steady}
+        rebuilder.opening = [s for s in rebuilder.opening if not ((name := assigned_name(s)) and name.id in varying)]
+        last = lifted if isinstance(lifted, ast.stmt) else ast.Expr(lifted)
+        rounds = subject.trace.times_run(subject.scopes.piece_of[node].statement) or 0
+        return self.script(rebuilder, [_loop(rebuilder, varying, rounds, last)], _ambient(subject, node))
+
+    def boundary(self, boundary: BoundaryCall, transform: str) -> Launch | None:
+        rebuilder = self.rebuilder()
+        direct = call(rebuilder.value(boundary.function))
+        for name, by_keyword, source, traced in boundary.arguments:
+            seen = Seen(1, (source,), False, traced, "")
+            value = rebuilder.value(source.removeprefix("*"))
+            if seen.has_array:
+                value = rebuilder.bind(name, value)
+                rebuilder.inputs[value.id] = seen
+            if by_keyword:
+                direct.keywords.append(ast.keyword(name, value))
+            else:
+                direct.args.append(ast.Starred(value, ast.Load()) if source.startswith("*") else value)
+        standing_for(boundary.caller, direct)
+        body = (
+            self.transformed(rebuilder, "f", [ast.Return(direct)], transform, []) if transform else [self.shown(direct)]
+        )
+        places = [(self.subject_of(path), node) for path, node in failing_places(self.launch, self.hints.stack)]
+        return self.script(rebuilder, body, _ambient(*places[0]) if places else {}) if body else None
+
+    def shown(self, value: ast.AST) -> ast.stmt:
+        assert isinstance(value, ast.expr)
+        return ast.Expr(call(load("print"), value) if self.hints.silent else value)
+
+    def script(self, rebuilder: Rebuilder, body: list[ast.stmt], ambient: Event) -> Launch | None:
+        entry = self.entry
+        start = prologue_length(entry.tree.body)
+        prologue = [node for node in entry.tree.body[:start] if not _sets_arguments(node)]
+        text = "".join(map(ast.unparse, prologue))
+        settings = [
+            f"_M_('os').environ[{k!r}] = {v!r}" for k, v in ambient.get("variables", {}).items() if k not in text
+        ]
+        state = [f"_M_('jax').config.update({name!r}, {value!r})" for name, value in ambient.get("config", {}).items()]
+        state += [f"_M_('jax').set_mesh({ambient['mesh']})"] if ambient.get("mesh") else []
+        body = [*rebuilder.opening, *body]
+        if ambient.get("entered_mesh"):
+            body = [ast.With([ast.withitem(rebuilder.value(ambient["entered_mesh"]))], body, lineno=0)]
+        lasting = [
+            node
+            for node in entry.tree.body[start:]
+            if isinstance(node, Import | Definition) or (assigned_name(node) and node not in entry.failing_path)
+        ]
+        new = [*prologue, *self.written(settings), *lasting, *self.written(state), *body]
+        kept = {id_of(node) for node in (entry.switch, *body[-1:]) if node}
+        launch = entry.finish(changed(entry.tree, body=new), Spared(kept, entry.failing_origins))
+        if launch is None:
+            return None
+        reached = reachable_modules(launch)
+        launch = replace(launch, modules={path: module for path, module in launch.modules.items() if path in reached})
+        present = (
+            frozenset().union(*(module.origins for module in launch.modules.values())) if self.hints.required else None
+        )
+        return launch if present is None or self.hints.required <= present else None
+
+    def written(self, lines: list[str]) -> list[ast.stmt]:
+        return self.entry.namer.statements(statements("\n".join(lines)))
+
+
+def _sets_arguments(statement: ast.stmt) -> bool:
+    return sets_environment(statement) and "argv" in ast.unparse(statement).partition("=")[0]
+
+
+def _ambient(subject: Subject, node: ast.AST) -> Event:
+    return subject.trace.ambient(subject.scopes.piece_of[node].statement)
+
+
+def _loop(rebuilder: Rebuilder, varying: dict[str, Seen], rounds: int, last: ast.stmt) -> ast.stmt:
+    """Where values differ only in their numbers, as shapes do, the loop is over those numbers."""
+    rounds = min([rounds, *(len(seen.sources) for seen in varying.values())])
+    columns: dict[tuple[str, ...], str] = {}
+    body: list[ast.stmt] = []
+    for name, seen in varying.items():
+        sources = seen.sources[-rounds:]
+        split = [_NUMBER.split(source) for source in sources]
+        is_alike = seen.has_array and len({tuple(parts[::2]) for parts in split}) == 1
+        template = ""
+        for column in zip(*split, strict=True) if is_alike else [sources]:
+            if len(set(column)) > 1 and column not in columns:
+                columns[column] = rebuilder.new_name("size" if is_alike else name)
+            template += columns.get(column, column[0])
+        body.append(assign(name, rebuilder.value(template)))
+    rows = [f"({', '.join(row)})" for row in zip(*columns, strict=True)]
+    source = rebuilder.value(f"({', '.join(rows)},)") if columns else expression(f"range({rounds})")
+    targets: list[ast.expr] = [ast.Name(name, ast.Store()) for name in columns.values() or ["_"]]
+    target = changed(tuple_of(targets), ctx=ast.Store()) if len(targets) > 1 else targets[0]
+    return ast.For(target, source, [*body, last], [], lineno=0)

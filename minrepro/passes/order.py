@@ -1,0 +1,69 @@
+"""The passes over code, in the order in which they are tried."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from minrepro.launch.edit import Edit
+from minrepro.passes import classes, deletion, folding, inlining, parameters, parts, renaming, sizes, tidying, values
+from minrepro.passes.subject import Subject
+
+
+class Pass(NamedTuple):
+    """`likely`: most of its edits hold, so all are tried at once. `grows`: an edit is worth it even if it is longer."""
+
+    find: Callable[[Subject], Iterable[Edit]]
+    likely: bool = False
+    grows: bool = False
+
+
+FOLD = Pass(folding.fold_constants, likely=True, grows=True)
+
+# These rest on the trace and rarely change what the program does.
+FREEZING = (
+    Pass(deletion.drop_what_never_ran, likely=True),
+    Pass(deletion.drop_annotations, likely=True),
+    Pass(values.freeze_constants, likely=True, grows=True),
+    FOLD,
+    Pass(deletion.drop_unused, likely=True),
+)
+
+# These make runs cheap, so they come before the many small steps.
+LOOSENING = (
+    Pass(deletion.delete_statements),
+    Pass(values.replace_by_values, grows=True),
+    Pass(parameters.drop_parameters, likely=True),
+    Pass(values.forget_objects),
+    Pass(parts.peel_transforms, grows=True),
+    Pass(deletion.unwrap_blocks),
+    Pass(parts.replace_by_part),
+)
+
+FLATTENING = (
+    Pass(parameters.drop_fields, likely=True),
+    Pass(parameters.drop_parameters, likely=True),
+    Pass(parameters.drop_tuple_items),
+    Pass(classes.merge_base_classes, grows=True),
+    Pass(classes.dissolve_classes, grows=True),
+    Pass(inlining.inline_functions, likely=True),
+    Pass(inlining.inline_variables, likely=True),
+    FOLD,
+    Pass(parameters.unbox_fields),
+    Pass(sizes.drop_mesh_axes),
+    Pass(sizes.drop_rows),
+    Pass(deletion.delete_items),
+    Pass(sizes.shrink_sizes),
+    Pass(sizes.drop_axes),
+)
+
+REAL_VALUES = Pass(values.replace_by_contents)
+
+FINISHING = (
+    Pass(sizes.shorten_literals),
+    Pass(tidying.use_imported_modules, likely=True),
+)
+
+TIDYING = (
+    Pass(tidying.fill_empty_functions, likely=True, grows=True),
+    Pass(tidying.gather_imports, grows=True),
+    Pass(renaming.restore_names, grows=True),
+)

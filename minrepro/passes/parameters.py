@@ -1,0 +1,208 @@
+"""Passes that drop one thing at its definition and at every use together: a parameter, a field, a tuple's item."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+
+from minrepro.launch.edit import Edit
+from minrepro.launch.nodes import Replacement, changed, transform
+from minrepro.passes.renaming import rewritten_throughout
+from minrepro.passes.subject import Subject, edit
+from minrepro.passes.syntax import (
+    Function,
+    called_name,
+    defaults_of,
+    is_literal,
+    is_load,
+    last_name,
+    parameters_of,
+    positional_parameters,
+    string_of,
+    without,
+)
+
+DEEPEST_FLOW = 6  # wrappers, variables and returns between a function and its call
+Site = tuple[ast.Call, int]  # a call, and which parameter its first argument is
+Changes = dict[ast.AST, Replacement]
+
+
+def drop_parameters(subject: Subject) -> Iterator[Edit]:
+    for function in subject.nodes:
+        if not isinstance(function, ast.FunctionDef | ast.Lambda):
+            continue
+        variables = subject.scopes.inner_scope[function].variables
+        positional = positional_parameters(function)
+        is_method = isinstance(subject.scopes.parent[function], ast.ClassDef)
+        unused = [p for p in parameters_of(function)[is_method:] if not variables[p.arg].uses]
+        sites = _call_sites(subject, function) if unused else []
+        for parameter in unused:
+            changes = _without_parameter(function, parameter)
+            for site, first in sites:
+                index = positional.index(parameter) - first if parameter in positional else -1
+                changes.update(dict.fromkeys(site.args[index : index + 1] if index >= 0 else [], ()))
+                changes.update({keyword: () for keyword in site.keywords if keyword.arg == parameter.arg})
+            yield edit(parameter, changes)
+        if unused and isinstance(function, ast.FunctionDef) and function.decorator_list and not is_method:
+            # The decorator supplied the arguments, as `hydra.main` does.
+            changes = dict.fromkeys(function.decorator_list, ())
+            for parameter in unused:
+                changes.update(_without_parameter(function, parameter))
+            yield edit(function, changes)
+
+
+def _without_parameter(function: Function | ast.Lambda, parameter: ast.arg) -> Changes:
+    arguments = function.args
+    if parameter in arguments.kwonlyargs:
+        index = arguments.kwonlyargs.index(parameter)
+        defaults = arguments.kw_defaults[:index] + arguments.kw_defaults[index + 1 :]
+        return {arguments: changed(arguments, kwonlyargs=without(arguments.kwonlyargs, index), kw_defaults=defaults)}
+    default = defaults_of(function).get(parameter.arg)
+    return {parameter: (), **({default: ()} if default else {})}
+
+
+def _call_sites(subject: Subject, function: ast.FunctionDef | ast.Lambda) -> list[Site]:
+    scopes = subject.scopes
+    owner = scopes.parent[function]
+    if isinstance(function, ast.Lambda):
+        return list(_flow(subject, function, 0, DEEPEST_FLOW))
+    if not isinstance(owner, ast.ClassDef):
+        return [site for use in scopes.variable[function].uses for site in _flow(subject, use, 0, DEEPEST_FLOW)]
+    starts: list[ast.AST] = list(_attribute_loads(subject, function.name)) if function.name != "__init__" else []
+    class_uses = scopes.variable[owner].uses
+    if function.name == "__init__":
+        starts += class_uses
+    elif function.name in ("__call__", "forward"):
+        starts += [
+            node for node in subject.nodes if (seen := subject.trace.seen(node)) and seen.type_name == owner.name
+        ]
+        starts += [parent for use in class_uses if last_name(parent := scopes.parent[use]) == "apply"]
+    return [site for start in starts for site in _flow(subject, start, 1, DEEPEST_FLOW)]
+
+
+def _attribute_loads(subject: Subject, name: str) -> Iterator[ast.AST]:
+    return (node for node in subject.nodes if isinstance(node, ast.Attribute) and node.attr == name and is_load(node))
+
+
+def _flow(subject: Subject, node: ast.AST, first: int, depth: int) -> Iterator[Site]:
+    """The calls that the function which `node` stands for may reach."""
+    scopes = subject.scopes
+    parent = scopes.parent[node]
+    onward: list[tuple[ast.AST, int]] = []
+    if isinstance(parent, ast.Call) and parent.func is node:
+        yield parent, first
+    elif isinstance(parent, ast.Call) and parent.args[:1] == [node]:
+        is_partial = called_name(parent) == "partial"
+        if is_partial:
+            yield changed(parent, args=parent.args[1:]), first
+        onward = [(parent, first + (len(parent.args) - 1) * is_partial)]
+    elif isinstance(parent, ast.Attribute) and parent.attr in ("lower", "trace", "apply", "init"):
+        onward = [(parent, first - (parent.attr in ("apply", "init")))]
+    elif isinstance(parent, ast.Assign) and isinstance(target := parent.targets[0], ast.Name):
+        onward = [(use, first) for use in scopes.variable[target].uses]
+    elif isinstance(parent, ast.Assign) and isinstance(target, ast.Attribute):
+        onward = [(use, first) for use in _attribute_loads(subject, target.attr)]
+    elif isinstance(parent, ast.Return) and isinstance(maker := scopes.scope_at[parent].node, ast.FunctionDef):
+        onward = [(scopes.parent[use], first) for use in scopes.variable[maker].uses]
+    for other, other_first in onward if depth else ():
+        yield from _flow(subject, other, other_first, depth - 1)
+
+
+def _fields(subject: Subject) -> dict[str, Changes]:
+    """For each name, what would remove it as a keyword, a key, a field and an item of a list of names."""
+    found: dict[str, Changes] = defaultdict(dict)
+    for node in subject.nodes:
+        if isinstance(node, ast.keyword) and node.arg:
+            found[node.arg][node] = ()
+        elif isinstance(node, ast.AnnAssign) and isinstance(subject.scopes.parent[node], ast.ClassDef):
+            found[last_name(node.target)].update({node: (), **dict.fromkeys(_positional_values(subject, node), ())})
+        elif isinstance(node, ast.Dict):
+            for key, value in zip(node.keys, node.values, strict=True):
+                if key and (name := string_of(key)):
+                    found[name].update({key: (), value: ()})
+        elif isinstance(node, ast.Tuple | ast.List | ast.Set):
+            for item in node.elts:
+                if name := string_of(item):
+                    found[name][item] = ()
+    return found
+
+
+def _positional_values(subject: Subject, field: ast.AnnAssign) -> list[ast.expr]:
+    owner = subject.scopes.parent[field]
+    assert isinstance(owner, ast.ClassDef)
+    index = [statement for statement in owner.body if isinstance(statement, ast.AnnAssign)].index(field)
+    sites = (site for use in subject.scopes.variable[owner].uses for site, _ in _flow(subject, use, 0, DEEPEST_FLOW))
+    return [argument for site in sites for argument in site.args[index : index + 1]]
+
+
+def drop_fields(subject: Subject) -> Iterator[Edit]:
+    read = {node.attr for node in subject.nodes if isinstance(node, ast.Attribute)}
+    for name, changes in _fields(subject).items():
+        if len(changes) > 1 and name not in read:
+            yield edit(name, changes)
+
+
+def unbox_fields(subject: Subject) -> Iterator[Edit]:
+    """A record or a dict becomes the one field of it that is read."""
+    for name in _fields(subject):
+
+        def unboxed(node: ast.AST, name: str = name) -> ast.expr | None:
+            inner = None
+            if isinstance(node, ast.Attribute) and node.attr == name and is_load(node):
+                inner = node.value
+            elif isinstance(node, ast.Subscript) and string_of(node.slice) == name:
+                inner = node.value
+            elif isinstance(node, ast.Dict):
+                inner = next((v for k, v in zip(node.keys, node.values, strict=True) if string_of(k) == name), None)
+            elif isinstance(node, ast.Call) and last_name(node.func)[:1].isupper():
+                inner = next((keyword.value for keyword in node.keywords if keyword.arg == name), None)
+            return inner and transform(inner, unboxed)
+
+        changes = {node: new for node in subject.nodes if (new := unboxed(node))}
+        if {isinstance(node, ast.Dict | ast.Call) for node in changes} == {True, False}:
+            yield edit(name, {subject.tree: rewritten_throughout(subject.tree, dict(changes))})
+
+
+def drop_tuple_items(subject: Subject) -> Iterator[Edit]:
+    """An item that is unpacked and never used goes from the tuples that may have been packed for it, too."""
+    tuples = [node for node in subject.nodes if isinstance(node, ast.Tuple) and len(node.elts) > 1]
+    for target in (node for node in tuples if not is_load(node)):
+        parent = subject.scopes.parent[target]
+        alike = [node for node in tuples if len(node.elts) == len(target.elts) and node is not target]
+        packed = [node for node in alike if is_load(node) and not _is_shape(subject, node)]
+        for index, item in enumerate(target.elts):
+            if isinstance(item, ast.Name) and len(subject.scopes.variable[item].uses) > 1:
+                continue
+            if isinstance(parent, ast.For) and called_name(parent.iter) in ("zip", "enumerate"):
+                yield from _unzipped(parent, target, index)
+                continue
+            groups = [packed + [node for node in alike if not is_load(node)], packed, *([node] for node in packed)]
+            for group in dict.fromkeys(tuple(group) for group in groups if group):
+                members = (target, *group)
+                outermost = [node for node in members if not any(a in members for a in subject.scopes.ancestors(node))]
+                yield edit((target, item, *group), {node: _shorter(node, index) for node in outermost})
+            if len(target.elts) == 2 and isinstance(parent, ast.Assign):
+                picked = ast.Subscript(parent.value, ast.Constant(1 - index), ast.Load())
+                yield edit((target, item), {parent: changed(parent, targets=[target.elts[1 - index]], value=picked)})
+
+
+def _is_shape(subject: Subject, node: ast.Tuple) -> bool:
+    parent = subject.scopes.parent[node]
+    return isinstance(parent, ast.Subscript) or (is_literal(node) and called_name(parent) in ("ones", "zeros"))
+
+
+def _shorter(node: ast.Tuple, index: int) -> ast.expr:
+    rest = without(node.elts, index)
+    return changed(node, elts=rest) if len(rest) > 1 else rest[0]
+
+
+def _unzipped(loop: ast.For, target: ast.Tuple, index: int) -> Iterator[Edit]:
+    source = loop.iter
+    assert isinstance(source, ast.Call)
+    if called_name(source) == "enumerate" and index == 0 and len(target.elts) == 2:
+        yield edit((target, index), {target: target.elts[1], source: source.args[0]})
+    elif len(source.args) == len(target.elts) and called_name(source) == "zip":
+        rest = without(source.args, index)
+        yield edit(
+            (target, index),
+            {target: _shorter(target, index), source: changed(source, args=rest) if len(rest) > 1 else rest[0]},
+        )

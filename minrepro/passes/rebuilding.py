@@ -1,0 +1,193 @@
+"""Lifts code out of the program around it, by rebuilding what it took from there out of recorded values."""
+
+import ast
+import keyword
+import re
+from collections.abc import Callable, Sequence
+
+from minrepro.launch.launch import ENTRY
+from minrepro.launch.nodes import NodeT, Replacement, changed, expression, rewrite, transform, walk
+from minrepro.launch.trace import Seen
+from minrepro.passes.subject import Subject
+from minrepro.passes.syntax import (
+    Definition,
+    assign,
+    called_name,
+    fresh_name,
+    is_literal,
+    is_load,
+    last_name,
+    load,
+    root_of,
+    string_of,
+)
+from minrepro.passes.values import as_switch
+
+DEEPEST = 6  # objects made from objects; past this, None is as good a guess
+_OWN_MEMBER = re.compile(r"_M_\('([\w.]+)'\)\.(\w+)")
+
+
+class Rebuilder:
+    """Collects in `opening` the statements that lifted code needs before it, in the entry script.
+
+    With `hollow`, the user's functions lose their bodies and objects become None, for a failure that lies in how a
+    function is called.
+    """
+
+    def __init__(self, entry: Subject, subject_of: Callable[[str], Subject], *, hollow: bool = False) -> None:
+        self.entry, self.subject_of, self.hollow = entry, subject_of, hollow
+        self.opening: list[ast.stmt] = []
+        self.inputs: dict[str, Seen] = {}
+        self.taken = set(entry.scopes.top.variables)
+        self._known: dict[object, str] = {}
+        self._depth = 0
+
+    def new_name(self, wanted: str) -> str:
+        usable = wanted.isidentifier() and not keyword.iskeyword(wanted)
+        name = fresh_name(wanted.strip("_") or "x" if usable else "x", self.taken)
+        self.taken.add(name)
+        return name
+
+    def bind(self, wanted: str, value: ast.expr) -> ast.Name:
+        self.opening.append(assign(name := self.new_name(wanted), value))
+        return load(name)
+
+    def value(self, source: str) -> ast.expr:
+        def resolve(node: ast.AST) -> ast.expr | None:
+            if isinstance(node, ast.Name) and node.id == "_UNKNOWN_":
+                return ast.Constant(None)
+            if isinstance(node, ast.Call) and called_name(node) == "_MADE_":
+                return self._made(ast.literal_eval(node.args[0]))
+            return None
+
+        return self.entry.namer.code(transform(expression(source), resolve))
+
+    def _made(self, site: int) -> ast.expr:
+        found = self.entry.trace.maker(site)
+        if found is None or self._depth >= DEEPEST or found[0].path not in self.entry.launch.modules:
+            return ast.Constant(None)
+        subject, node = self.subject_of(found[0].path), found[1]
+        if node not in subject.scopes.parent or node in subject.failing_path - set(subject.statements):
+            return ast.Constant(None)
+        if node not in self._known:
+            self._depth += 1
+            if isinstance(node, Definition):
+                self._define(subject, node)
+            else:
+                assert isinstance(node, ast.expr)
+                self._known[node] = self.bind(_name_for(subject, node), self.lifted(subject, node, operands=True)).id
+            self._depth -= 1
+        return load(self._known[node])
+
+    def _define(self, subject: Subject, node: Definition) -> None:
+        name = self._known[node] = self.new_name(node.name)
+        hollowed = changed(node, body=[ast.Pass()]) if self.hollow and not isinstance(node, ast.ClassDef) else node
+        self.opening.append(changed(self.lifted(subject, hollowed, inside=node), name=name))
+
+    def lifted(
+        self,
+        subject: Subject,
+        root: NodeT,
+        *,
+        inside: ast.AST | None = None,
+        operands: bool = False,
+        given: Sequence[ast.AST] = (),
+    ) -> NodeT:
+        """With `operands`, any part may become a value; otherwise only what is looked up outside, or is `given`."""
+        own = set(walk(inside or root)) - set(given)
+        self.taken.update(v.name for node in own if (v := subject.scopes.variable.get(node)) and v.bindings[0] in own)
+
+        def is_outside(name: ast.AST) -> bool:
+            variable = subject.scopes.variable.get(name)
+            return variable is not None and own.isdisjoint(variable.bindings)
+
+        def replace(node: ast.AST) -> Replacement | None:
+            if isinstance(node, ast.Global | ast.Nonlocal):
+                return ()
+            if not is_load(node) or is_literal(node):
+                return None
+            if isinstance(node, ast.Name):
+                return self._outside_name(subject, node) if is_outside(node) else node
+            start = _start_of_path(node)
+            is_free = all(
+                is_outside(n) or n not in subject.scopes.variable for n in walk(node) if isinstance(n, ast.Name)
+            )
+            asks_itself = isinstance(node, ast.Call) and last_name(root_of(node.func)) == "self"
+            if node in subject.failing_path or not (is_free and (operands or start or asks_itself)):
+                return None
+            return None if subject.scopes.is_imported(root_of(node)) else self._outside_part(subject, node)
+
+        return rewrite(root, replace)
+
+    def _outside_part(self, subject: Subject, node: ast.AST) -> ast.expr | None:
+        seen, parent = subject.trace.seen(node), subject.scopes.parent[node]
+        if seen is None or isinstance(parent, ast.Expr) or "method" in seen.type_name or "_UNKNOWN_" in seen.last:
+            return None
+        if seen.follows_control:
+            return as_switch(self.entry, seen)
+        return self._standing_in(subject, node, seen) if seen.is_written_out or _start_of_path(node) else None
+
+    def _outside_name(self, subject: Subject, node: ast.Name) -> ast.expr:
+        variable, seen = subject.scopes.variable[node], subject.trace.seen(node)
+        is_global = variable.scope is subject.scopes.top
+        is_defined = isinstance(variable.bindings[-1], Definition | ast.alias)
+        if seen and (switch := as_switch(self.entry, seen)):
+            return switch
+        if self.hollow and seen and (hollowed := self._hollowed(seen)):
+            return hollowed
+        if is_global and subject.module.name == ENTRY and (is_defined or not seen or seen.follows_control):
+            return node
+        if is_global and (seen is None or "_UNKNOWN_" in seen.last):
+            return self.value(f"_M_({subject.module.name!r}).{node.id}")
+        return self._standing_in(subject, node, seen) if seen else ast.Constant(None)
+
+    def _hollowed(self, seen: Seen) -> ast.expr | None:
+        named = _OWN_MEMBER.fullmatch(seen.last)
+        for module in self.entry.launch.modules.values() if named else ():
+            if named and module.name == named[1]:
+                subject = self.subject_of(module.path)
+                variable = subject.scopes.top.variables.get(named[2])
+                if variable and isinstance(definition := variable.bindings[-1], ast.FunctionDef):
+                    if definition not in self._known:
+                        self._define(subject, definition)
+                    return load(self._known[definition])
+        return None
+
+    def _standing_in(self, subject: Subject, node: ast.AST, seen: Seen) -> ast.expr:
+        parent = subject.scopes.parent[node]
+        is_called = isinstance(parent, ast.Call) and parent.func is node
+        if self.hollow and self._depth == 0 and seen.is_steady and not is_called:
+            if not seen.is_written_out or seen.has_array:
+                return ast.Constant(None)
+        if not seen.has_array and seen.is_steady:
+            return self.value(seen.last)
+        key = ast.unparse(node), seen.last
+        if key not in self._known:
+            name = self._known[key] = self.bind(_name_for(subject, node), self.value(seen.last)).id
+            self.inputs[name] = seen
+        return load(self._known[key])
+
+
+def _start_of_path(node: ast.AST) -> ast.Name | None:
+    """`a` of `a.b["c"]`."""
+    while isinstance(node, ast.Attribute) or (isinstance(node, ast.Subscript) and is_literal(node.slice)):
+        node = node.value
+    return node if isinstance(node, ast.Name) else None
+
+
+def _name_for(subject: Subject, node: ast.AST) -> str:
+    parent = subject.scopes.parent[node]
+    if isinstance(node, ast.Subscript):
+        return string_of(node.slice) or last_name(node.value)
+    if isinstance(node, ast.Name | ast.Attribute):
+        return last_name(node)
+    if isinstance(parent, ast.Assign):
+        return last_name(parent.targets[0])
+    if isinstance(parent, ast.keyword):
+        return parent.arg or ""
+    local = (
+        n
+        for n in walk(node)
+        if isinstance(n, ast.Name) and n in subject.scopes.variable and not subject.scopes.is_imported(n)
+    )
+    return next((name.id for name in local), "x")

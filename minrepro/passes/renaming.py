@@ -1,0 +1,45 @@
+"""Renames variables."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from minrepro.launch.edit import Edit
+from minrepro.launch.nodes import Replacement, changed, rewrite, walk
+from minrepro.passes.scopes import Scopes, Variable
+from minrepro.passes.subject import Subject, edit
+
+
+def renamings(scopes: Scopes, variable: Variable, name: str) -> dict[ast.AST, Replacement]:
+    """A renamed definition still holds its old body: the caller rewrites inside it."""
+    changes: dict[ast.AST, Replacement] = {}
+    if name == variable.name:
+        return changes
+    for node in (*variable.bindings, *variable.uses):
+        field = {ast.Name: "id", ast.arg: "arg", ast.alias: "asname"}.get(type(node), "name")
+        changes[node] = changed(node, **{field: None if isinstance(node, ast.alias) and node.name == name else name})
+    for node in walk(variable.scope.node):
+        if isinstance(node, ast.Global | ast.Nonlocal) and variable.name in node.names:
+            if scopes.lookup(variable.name, scopes.scope_at[node]) is variable:
+                changes[node] = changed(node, names=[name if old == variable.name else old for old in node.names])
+    return changes
+
+
+def rewritten_throughout(tree: ast.Module, changes: dict[ast.AST, Replacement]) -> ast.Module:
+    """Applies changes inside the statements that other changes put in place, too."""
+
+    def replace(node: ast.AST) -> Replacement | None:
+        new = changes.get(node)
+        return rewrite(new, replace) if isinstance(new, ast.stmt | ast.ExceptHandler) else new
+
+    return rewrite(tree, replace)
+
+
+def restore_names(subject: Subject) -> Iterator[Edit]:
+    """A name that was numbered to avoid a clash loses the number once the clash is gone."""
+    taken = subject.scopes.names()
+    for variable in subject.scopes.variables:
+        plain = re.sub(r"(_\d)+$", "", variable.name)
+        if plain and plain not in taken:
+            renamed = rewritten_throughout(subject.tree, renamings(subject.scopes, variable, plain))
+            yield edit(variable.name, {subject.tree: renamed})

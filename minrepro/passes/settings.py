@@ -1,0 +1,63 @@
+"""Passes over a launch's settings. They leave its code alone."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from minrepro.launch.change import is_controlled
+from minrepro.launch.edit import Edit, Proposal
+from minrepro.launch.launch import Launch
+from minrepro.launch.settings import Setting, read_settings, with_settings
+
+Choose = Callable[[Setting], bool]
+
+# Flags whose usual purpose is a shorter compile. They go last, since every run is slower without them.
+_SPEEDS_UP = re.compile(r"optimization_level|disable_most_optimizations|disable_expensive_passes")
+_LENGTH = re.compile(r"(steps?|epochs?|iters?|iterations)$", re.IGNORECASE)
+
+
+def speeds_up(setting: Setting) -> bool:
+    return bool(_SPEEDS_UP.search(setting.name))
+
+
+def sets_length(setting: Setting) -> bool:
+    return isinstance(setting.number, int) and bool(_LENGTH.search(setting.name))
+
+
+def _chosen(launch: Launch, choose: Choose) -> list[Setting]:
+    return [
+        setting for setting in read_settings(launch) if choose(setting) and not is_controlled(setting, launch.control)
+    ]
+
+
+def _proposal(launch: Launch, edits: Sequence[Edit], together: bool) -> Proposal:
+    def apply(chosen: Sequence[Edit]) -> Launch:
+        return with_settings(launch, {id: value for edit in chosen for id, value in edit.settings.items()})
+
+    return Proposal(edits, apply, lambda offered, count: list(offered[: count if together else 1]))
+
+
+def drop_settings(launch: Launch, choose: Choose) -> Proposal:
+    return _proposal(launch, [Edit(it.id, settings={it.id: None}) for it in _chosen(launch, choose)], together=True)
+
+
+def drop_related_settings(launch: Launch, choose: Choose) -> Proposal:
+    """Settings that only work together tend to share a word of their names, or a number."""
+    groups: dict[object, list[str]] = {}
+    for setting in _chosen(launch, choose):
+        words = [word for word in re.findall(r"[a-z]+", setting.name.lower()) if len(word) > 1 and word != "xla"]
+        for trait in {*words, setting.number} - {None}:
+            groups.setdefault(trait, []).append(setting.id)
+    related = sorted({tuple(ids) for ids in groups.values() if len(ids) > 1})
+    return _proposal(launch, [Edit(ids, settings=dict.fromkeys(ids)) for ids in related], together=False)
+
+
+def lower_numbers(launch: Launch, choose: Choose) -> Proposal:
+    """A bisection: as refusals are remembered, each value that is offered lies above the last that was refused."""
+    edits = []
+    for setting in _chosen(launch, choose):
+        number = setting.number
+        if isinstance(number, int) and number > 1:
+            gaps = (number - 1, *(number >> shift for shift in range(1, number.bit_length())))
+            values = dict.fromkeys(number - gap for gap in gaps if gap > number // 16)
+            edits += [Edit((setting.id, value), settings={setting.id: str(value)}) for value in values]
+    return _proposal(launch, edits, together=False)

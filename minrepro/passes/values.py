@@ -1,0 +1,144 @@
+"""Passes that replace an expression by the value that it was seen to have."""
+
+import ast
+import os
+import re
+from collections.abc import Iterator
+
+from minrepro.launch.edit import Edit
+from minrepro.launch.nodes import expression, origin_of, walk
+from minrepro.launch.trace import Seen
+from minrepro.passes.subject import Subject, edit
+from minrepro.passes.syntax import assigned_name, called_name, is_atom, is_literal, is_load, load, root_of
+
+LONGEST_CONSTANT = 100  # characters; a longer value is data, not a setting
+_MAKES_AN_ARRAY = ("ones", "zeros", "key", "PRNGKey")
+
+
+def freeze_constants(subject: Subject) -> Iterator[Edit]:
+    """Whatever always had one plain value: settings above all, and what was looked up by name."""
+    for node in subject.nodes:
+        seen = subject.trace.seen(node) if _is_replaceable(subject, node) else None
+        if seen is None or not seen.is_steady or not seen.is_written_out or seen.has_array:
+            continue
+        if switch := as_switch(subject, seen):
+            if not isinstance(node, ast.Name) or node.id != switch.id:
+                yield edit(node, {node: switch})
+        elif not seen.follows_control and _is_constant(subject, node, seen):
+            new = subject.namer.code(seen.last)
+            if ast.dump(new) != ast.dump(node):
+                yield edit(node, {node: new})
+
+
+def as_switch(subject: Subject, seen: Seen) -> ast.Name | None:
+    """The control's constant, for an expression that has its value in both variants."""
+    control, entry = subject.launch.control, subject.switch
+    if control is None or not isinstance(entry, ast.Assign) or seen.in_control is None:
+        return None
+    values = [ast.unparse(entry.value), ast.unparse(expression(control.value or "None"))]
+    return load(control.name) if [seen.last, seen.in_control.last] == values else None
+
+
+def _is_constant(subject: Subject, node: ast.AST, seen: Seen) -> bool:
+    source, parent = seen.last, subject.scopes.parent[node]
+    if len(source) > LONGEST_CONSTANT or _is_passing_path(subject, source):
+        return False
+    if "_M_(" in source and is_atom(node):
+        # Only a look-up is worth resolving; a dotted name is as good as it gets.
+        root = root_of(node)
+        return root is not node and not subject.scopes.is_imported(root) and root in subject.scopes.variable
+    if seen.type_name in ("int", "float", "bool", "str", "NoneType", "tuple", "type", "function", "module"):
+        is_effect = isinstance(node, ast.Call) and source == "None"
+        return not is_effect and not (
+            isinstance(node, ast.Name) and node not in subject.scopes.variable and node.id != "__name__"
+        )
+    if isinstance(node, ast.Name) or isinstance(parent, ast.Attribute | ast.Subscript):
+        return False  # it may be changed in place
+    return source not in ("[]", "{}") and not (
+        isinstance(node, ast.Call) and "_M_(" in source and "(" in source[5:].partition(")")[2]
+    )
+
+
+def _is_passing_path(subject: Subject, source: str) -> bool:
+    """A temporary folder, or any other place that only this run or this machine has."""
+    paths = re.findall(r"'(/[^']+/[^']*)'", source)
+    return any(os.path.normpath(path) not in subject.launch.files for path in paths)
+
+
+def _is_replaceable(subject: Subject, node: ast.AST) -> bool:
+    if not is_load(node) or node in subject.failing_path or is_literal(node):
+        return False
+    return not isinstance(subject.scopes.parent[node], ast.Expr) and (origin_of(node) is not None or is_atom(node))
+
+
+def replace_by_values(subject: Subject) -> Iterator[Edit]:
+    """Arrays become zeros or ones of their shape. This is what cuts loaders, models and optimisers loose."""
+    for node, seen in _recorded(subject):
+        if seen.has_array or not seen.is_steady:
+            if not any(called_name(part) in _MAKES_AN_ARRAY for part in (node, *getattr(node, "args", ())[:1])):
+                for source in dict.fromkeys([zeroed(seen.last), seen.last]):
+                    yield edit((node, source == seen.last), {node: subject.namer.code(source)})
+
+
+def replace_by_contents(subject: Subject) -> Iterator[Edit]:
+    """For a trace that has recorded what arrays hold, where the real values matter."""
+    for node, seen in _recorded(subject):
+        if seen.has_array and ").ones(" not in seen.last:
+            yield edit(node, {node: subject.namer.code(seen.last)})
+
+
+def zeroed(source: str) -> str:
+    return source.replace(").ones(", ").zeros(")
+
+
+def _recorded(subject: Subject) -> list[tuple[ast.AST, Seen]]:
+    found = []
+    for node in subject.nodes:
+        seen = subject.trace.seen(node) if _is_replaceable(subject, node) else None
+        if seen and seen.is_written_out and not seen.follows_control and not _is_passing_path(subject, seen.last):
+            weight = subject.weight(node) if _frees_something(subject, node) else 0
+            if weight:
+                found.append((-weight, len(found), node, seen))
+    return [(node, seen) for _, _, node, seen in sorted(found)]
+
+
+def _frees_something(subject: Subject, node: ast.AST) -> bool:
+    """A name is better replaced where it is assigned, unless that can't be done."""
+    if not isinstance(node, ast.Name):
+        return True
+    variable = subject.scopes.variable.get(node)
+    plainly = variable and all(assigned_name(subject.scopes.parent[binding]) for binding in variable.bindings)
+    if variable is None or isinstance(variable.bindings[0], ast.arg):
+        return False
+    return (
+        not plainly or len(variable.bindings) > 1 or subject.scopes.parent[variable.bindings[0]] in subject.failing_path
+    )
+
+
+def forget_objects(subject: Subject) -> Iterator[Edit]:
+    """An object that nothing reads any more, such as a config whose values are frozen, becomes None."""
+    found = []
+    for node in subject.nodes:
+        parent = subject.scopes.parent.get(node)
+        is_handed_on = isinstance(parent, ast.Assign | ast.Return | ast.keyword | ast.Tuple | ast.Dict | ast.List) or (
+            isinstance(parent, ast.Call) and node is not parent.func
+        )
+        if (
+            is_handed_on
+            and is_load(node)
+            and node not in subject.failing_path
+            and not isinstance(node, ast.Constant | ast.Starred)
+        ):
+            seen = subject.trace.seen(node)
+            is_object = seen is None or not seen.is_written_out or seen.type_name in ("dict", "list", "tuple")
+            if (is_object or subject.hints.thorough) and not _goes_to_a_library(subject, parent):
+                found.append((-subject.weight(node), len(found), node))
+    for weight, _, node in sorted(found):
+        if weight or len(list(walk(node))) > 1:
+            yield edit(node, {node: ast.Constant(None)})
+
+
+def _goes_to_a_library(subject: Subject, parent: ast.AST | None) -> bool:
+    owner = subject.scopes.parent[parent] if isinstance(parent, ast.keyword) else parent
+    is_library = isinstance(owner, ast.Call) and subject.scopes.is_imported(root_of(owner.func))
+    return is_library and not subject.hints.thorough

@@ -1,0 +1,83 @@
+"""Notices a failure that does not always show, and tries to pin its cause."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from minrepro.launch.launch import Launch
+from minrepro.launch.nodes import children, walk
+from minrepro.predicates.base import Verdict
+from minrepro.report.model import FailureRate
+from minrepro.search.oracle import Oracle, Pin, in_parallel, pinned
+from minrepro.search.policy import Repeats
+from minrepro.search.runner import Conditions
+
+HASH_SEED = "PYTHONHASHSEED"
+GENERATOR_SEED = "MINREPRO_SEED"
+CONFIRMING_RUNS = 4  # under each of two seeds; a coin passes for a pinned cause one time in 256
+SAMPLE = 16  # runs to measure a rate by
+LARGEST_SEARCHED = 40  # modules; a framework has sets everywhere, and its failing stack is searched instead
+_ORDERLESS = ("sorted", "len", "min", "max", "sum", "any", "all", "set", "frozenset", "bool")
+
+
+def hash_seeds(seed: int) -> Iterator[str]:
+    """0 would switch hashing's randomness off."""
+    return (str((seed * 1000 + number) % (1 << 31) + 1) for number in range(1000))
+
+
+def may_depend_on_hashes(launch: Launch, failing_paths: set[str]) -> bool:
+    """Whether the code hashes something, or uses a set where its order could show."""
+    is_small = len(launch.modules) <= LARGEST_SEARCHED
+    for path, module in launch.modules.items():
+        if (is_small or path in failing_paths) and re.search(r"set\(|hash\(|\{", module.text):
+            for parent in walk(module.tree):
+                if not isinstance(parent, ast.Compare) and _called(parent) not in _ORDERLESS:
+                    if any(_is_hashed(node) for node in children(parent)):
+                        return True
+    return False
+
+
+def _called(node: ast.AST) -> str:
+    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else ""
+
+
+def _is_hashed(node: ast.AST) -> bool:
+    is_filled = isinstance(node, ast.Call) and bool(node.args) and _called(node) in ("set", "frozenset", "hash")
+    return is_filled or isinstance(node, ast.Set | ast.SetComp)
+
+
+def pin_cause(oracle: Oracle, launch: Launch, passing_hash_seed: str | None) -> tuple[Launch, str | None]:
+    """Sets the oracle's `pin`, or else its `repeats`. Returns the launch to go on with, and the cause if found."""
+    if passing_hash_seed and _holds(
+        oracle, launch, pin := Pin(HASH_SEED, (launch.ambient[HASH_SEED], passing_hash_seed))
+    ):
+        oracle.pin = pin
+        return launch, f"the hash seed ({HASH_SEED})"
+    oracle.probes = {**oracle.probes, "seeds": {"variable": GENERATOR_SEED}}
+    seeds = [str(number) for number in range(SAMPLE)]
+    verdicts = in_parallel(oracle.runner, lambda seed: oracle.judge(pinned(launch, GENERATOR_SEED, seed))[0], seeds)
+    by_verdict = dict(zip(verdicts, seeds, strict=True))
+    if Verdict.SAME in by_verdict and Verdict.PASSES in by_verdict:
+        seeded = pinned(launch, GENERATOR_SEED, by_verdict[Verdict.SAME])
+        if _holds(oracle, seeded, pin := Pin(GENERATOR_SEED, (by_verdict[Verdict.SAME], by_verdict[Verdict.PASSES]))):
+            oracle.pin = pin
+            return seeded, "a random generator that is not seeded"
+    # The original's run counts too, so the rate is never 0.
+    oracle.repeats = Repeats((verdicts.count(Verdict.SAME) + 1) / (SAMPLE + 2))
+    return launch, None
+
+
+def _holds(oracle: Oracle, launch: Launch, pin: Pin) -> bool:
+    def is_expected(case: tuple[Launch, Verdict, int]) -> bool:
+        return oracle.signature.judge(oracle.trial(case[0], repeat=case[2])) is case[1]
+
+    expected = [(launch, Verdict.SAME), (pin.flipped(launch), Verdict.PASSES)]
+    cases = [(variant, verdict, repeat) for repeat in range(CONFIRMING_RUNS) for variant, verdict in expected]
+    return all(in_parallel(oracle.runner, is_expected, cases))
+
+
+def measure_rate(oracle: Oracle, launch: Launch, conditions: Conditions, runs: int) -> FailureRate:
+    verdicts = in_parallel(
+        oracle.runner, lambda n: oracle.signature.judge(oracle.trial(launch, conditions, n)), range(runs)
+    )
+    return FailureRate(verdicts.count(Verdict.SAME), runs)

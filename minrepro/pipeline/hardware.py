@@ -1,0 +1,75 @@
+"""Gets off the accelerator as early as the failure allows."""
+
+import re
+from dataclasses import replace
+
+from minrepro.launch.change import with_change
+from minrepro.launch.launch import Change, Launch
+from minrepro.launch.run import Event
+from minrepro.launch.settings import with_variables
+from minrepro.predicates.base import Verdict
+from minrepro.report.model import Hardware
+from minrepro.search.scheduler import Search
+from minrepro.search.oracle import Oracle
+
+FAKE_DEVICES = "--xla_force_host_platform_device_count"
+RETRY_AT = 0.25  # of the size at the last try: what stood in the way, such as a custom kernel, may have gone
+
+
+class CpuAttempts:
+    """`rows` say where the failure was seen and where not. Does nothing for a failure that was on the CPU already."""
+
+    def __init__(self, oracle: Oracle, environment: Event) -> None:
+        self.oracle = oracle
+        self.accelerator = oracle.runner.sandbox.accelerator
+        self.devices = environment.get("device_count") or 1
+        self.uses_torch = "torch-xla" in {re.sub("_", "-", name) for name in environment.get("distributions", {})}
+        self.rows = [Hardware(_name(self.accelerator, self.devices), "fails")]
+        self._tried_at: int | None = None
+
+    @property
+    def has_moved(self) -> bool:
+        return self.oracle.runner.conditions.on_cpu
+
+    def try_again(self, search: Search, tokens: int) -> None:
+        if self.accelerator == "cpu" or self.has_moved or (self._tried_at and tokens > self._tried_at * RETRY_AT):
+            return
+        self._tried_at = tokens
+        runner = self.oracle.runner
+        conditions = replace(runner.conditions, on_cpu=True)
+        rows = []
+        start = search.best
+        for devices in dict.fromkeys([self.devices, min(self.devices, 2), 1]):
+            candidate = self._on_cpu(start, devices)
+            verdict, trial = self.oracle.judge(candidate, conditions)
+            accepted = self.oracle.accept(candidate, conditions) if verdict is Verdict.SAME else None
+            rows.append(
+                Hardware(
+                    _name("cpu", devices), "fails" if verdict is Verdict.SAME else self.oracle.signature.describe(trial)
+                )
+            )
+            if accepted is None:
+                break
+            runner.conditions = conditions
+            search.take(accepted)
+        self.rows[1:] = rows
+
+    def _on_cpu(self, launch: Launch, devices: int) -> Launch:
+        if self.uses_torch:
+            return with_variables(launch, {"PJRT_DEVICE": "CPU", "CPU_NUM_DEVICES": str(devices)})
+        launch = with_variables(launch, {"JAX_PLATFORMS": "cpu"})
+        return with_change(launch, Change("xla-flag", FAKE_DEVICES, str(devices))) if devices > 1 else launch
+
+    def verify_on_accelerator(self, final: Launch) -> None:
+        """The script is left free to take the accelerator, if it says nothing else."""
+        if self.has_moved:
+            conditions = replace(self.oracle.runner.cold(), on_cpu=False, timeout=None)
+            verdict, trial = self.oracle.judge(final, conditions)
+            outcome = "fails" if verdict is Verdict.SAME else self.oracle.signature.describe(trial)
+            backend = next((event.get("backend") for event in trial.run.of_kind("environment")), None)
+            if backend != "cpu":
+                self.rows.append(Hardware(f"{_name(self.accelerator, self.devices)} (the script)", outcome))
+
+
+def _name(kind: str, devices: int) -> str:
+    return f"{kind}, {devices} device{'s' * (devices != 1)}"

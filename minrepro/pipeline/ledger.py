@@ -1,0 +1,67 @@
+"""Keeps count of runs, time and size, for the display and for the report."""
+
+import resource
+import sys
+import time
+
+from minrepro.launch.launch import Launch
+from minrepro.launch.settings import read_settings
+from minrepro.pipeline.progress import Observer, Progress
+from minrepro.report.model import Point, Resources, Stage
+from minrepro.search.size import tokens_of
+
+POINT_STEP = 0.97  # the report's curve gets a point when the size has fallen to this share
+
+
+class Ledger:
+    def __init__(self, observer: Observer) -> None:
+        self.observer = observer
+        self.notes: list[str] = []
+        self.stages: dict[str, Stage] = {}
+        self.points: list[Point] = []
+        self.runs = 0
+        self._started = time.monotonic()
+        self._cpu_before = _cpu_seconds(resource.RUSAGE_SELF), _cpu_seconds(resource.RUSAGE_CHILDREN)
+        self.stage, self._since = "observe", Stage(0, 0.0)
+        self._tokens = self._settings = 0
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            self.observer.note(text)
+
+    def begin(self, stage: str) -> None:
+        now, before = Stage(self.runs, self.seconds), self.stages.get(self.stage, Stage(0, 0.0))
+        runs, seconds = now.runs - self._since.runs, now.seconds - self._since.seconds
+        self.stages[self.stage] = Stage(before.runs + runs, before.seconds + seconds)
+        self.stage, self._since = stage, now
+        self.show()
+
+    def count_run(self) -> None:
+        self.runs += 1
+        self.show()
+
+    def measure(self, launch: Launch) -> None:
+        self._tokens, self._settings = tokens_of(launch), len(read_settings(launch))
+        if not self.points or self._tokens <= self.points[-1].tokens * POINT_STEP:
+            self.points.append(Point(self.seconds, self._tokens))
+        self.show()
+
+    def show(self) -> None:
+        self.observer.progress(Progress(self.stage, self._tokens, self._settings, self.runs, self.seconds))
+
+    def resources(self) -> Resources:
+        """The workers' time counts once they have ended."""
+        own = _cpu_seconds(resource.RUSAGE_SELF) - self._cpu_before[0]
+        workers = _cpu_seconds(resource.RUSAGE_CHILDREN) - self._cpu_before[1]
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Resources(own, own + workers, peak)
+
+
+def _cpu_seconds(who: int) -> float:
+    usage = resource.getrusage(who)
+    return usage.ru_utime + usage.ru_stime

@@ -1,0 +1,45 @@
+"""Shrinks the settings, on unchanged code."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from minrepro.launch.edit import Proposal
+from minrepro.launch.launch import Launch
+from minrepro.launch.settings import Setting
+from minrepro.passes.settings import Choose, drop_related_settings, drop_settings, lower_numbers, sets_length, speeds_up
+from minrepro.report.command import swappable_files
+from minrepro.search.scheduler import Search, Step
+
+
+def shrink_settings(search: Search, keep: Sequence[re.Pattern[str]], *, runs_to_the_end: bool) -> Launch:
+    """Leaves the minimal command in `search`, and returns it as it was while it still had the flags that speed it up.
+
+    Where the program `runs_to_the_end`, its length is lowered first and dropped last: the default may be days.
+    """
+    swappable = swappable_files(search.best)
+
+    def sweep(find: Callable[[Launch, Choose], Proposal], choose: Choose, likely: bool = False) -> bool:
+        def is_free(setting: Setting) -> bool:
+            is_kept = any(pattern.search(setting.label) for pattern in keep)
+            return choose(setting) and not is_kept and (setting.path is None or setting.path in swappable)
+
+        return search.sweep(Step(find, partial(find, choose=is_free), likely, admits=lambda new, old: True))
+
+    def is_ordinary(setting: Setting) -> bool:
+        return not speeds_up(setting) and not (runs_to_the_end and sets_length(setting))
+
+    def is_typed(setting: Setting) -> bool:
+        return setting.path is None and is_ordinary(setting)
+
+    if runs_to_the_end:
+        sweep(lower_numbers, lambda setting: sets_length(setting) and setting.path is None)
+    sweep(drop_settings, is_typed, likely=True)
+    if sweep(drop_related_settings, is_typed):
+        search.refused.clear()
+        sweep(drop_settings, is_typed)
+    sweep(lower_numbers, is_typed)
+    quick = search.best
+    sweep(drop_settings, lambda setting: setting.path is not None and is_ordinary(setting), likely=True)
+    sweep(drop_settings, speeds_up, likely=True)
+    return quick

@@ -1,0 +1,167 @@
+"""Runs the original, fixes its signature, and finds the cheapest way of running that still shows it."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from minrepro.errors import NoFailureError, UsageError
+from minrepro.launch.change import describe, parse_change
+from minrepro.launch.command import Command
+from minrepro.launch.launch import Launch
+from minrepro.launch.project import Project, discover, discovery_probes, suggest_include
+from minrepro.launch.run import Event
+from minrepro.launch.settings import with_variables
+from minrepro.pipeline import flakiness
+from minrepro.pipeline.flakiness import HASH_SEED
+from minrepro.pipeline.ledger import Ledger
+from minrepro.pipeline.options import ShrinkOptions
+from minrepro.predicates.base import Predicate, Signature, Trial, Verdict
+from minrepro.predicates.choose import FailureOptions
+from minrepro.predicates.hints import HINT_PROBES, hints
+from minrepro.search import policy
+from minrepro.search.oracle import Oracle, control_of, in_parallel, pinned
+from minrepro.search.runner import Conditions, Runner
+
+MOST_TRIES = 10  # a failure that shows in a third of all runs is missed one time in sixty
+FEWEST_TRIES = 3
+SECONDS_FOR_TRIES = 60.0  # past this, nobody wants to wait for more tries of a command that passes
+SUSPECTED_SEEDS = 6  # other hash seeds to try where the code uses the order of a set
+
+
+@dataclass(frozen=True)
+class Observation:
+    """`launch` is the project's, with its control and with the seeds that we have pinned."""
+
+    project: Project
+    launch: Launch
+    trial: Trial
+    oracle: Oracle
+    cold: Conditions
+    pinned_cause: str | None
+    has_own_hash_seed: bool  # ours, that is: the user's command sets none
+
+    @property
+    def environment(self) -> Event | None:
+        return next(reversed(self.trial.run.of_kind("environment")), None)
+
+
+def observe(
+    command: Command, predicate: Predicate, options: ShrinkOptions, runner: Runner, ledger: Ledger
+) -> Observation:
+    seeds = flakiness.hash_seeds(options.seed)
+    own_seed = HASH_SEED not in command.env
+    ledger.observer.note("The network is on until the failure is seen to hold without it.")
+    passed_with: list[str] = []
+    while True:
+        seed = next(seeds)
+        project, trial = _run_original(command, predicate, options, runner, seed if own_seed else None)
+        if signature := predicate.lock(trial):
+            break
+        passed_with.append(seed)
+        is_hopeless = trial.run.status != 0 or trial.run.timed_out
+        if is_hopeless or len(passed_with) >= (MOST_TRIES if ledger.seconds < SECONDS_FOR_TRIES else FEWEST_TRIES):
+            raise NoFailureError(_absence(predicate, options.failure, trial, runner, len(passed_with)))
+    ledger.observer.locked(signature.summary())
+    ledger.measure(trial.launch)
+    for note in (*project.notes, suggest_include(trial.run, project)):
+        if note:
+            ledger.note(note)
+
+    launch = trial.launch
+    oracle = Oracle(runner, signature, predicate.probes())
+    timeout = predicate.patience() or options.timeout or policy.timeout_after(trial.run.seconds)
+    memory = options.memory or policy.memory_after(trial.run.peak_memory)
+    runner.conditions = replace(runner.conditions, timeout=timeout, memory=memory)
+    is_flaky = _choose_conditions(oracle, launch, ledger, known_flaky=bool(passed_with)) or bool(passed_with)
+    if own_seed and not passed_with and flakiness.may_depend_on_hashes(launch, _failing_paths(signature)):
+        passed_with = _passing_seeds(oracle, launch, list(islice(seeds, SUSPECTED_SEEDS)))
+    cause = None
+    if is_flaky or passed_with:
+        launch, cause = flakiness.pin_cause(oracle, launch, passed_with[0] if own_seed and passed_with else None)
+        ledger.note(
+            f"The failure is flaky. {f'It depends on {cause}.' if cause else 'Candidates are run several times.'}"
+        )
+    if launch.control:
+        _check_control(oracle, launch, options)
+    cold = runner.cold()
+    runner.conditions = replace(runner.conditions, compile_cache=signature.allows_compile_cache and not oracle.repeats)
+    return Observation(project, launch, trial, oracle, cold, cause, own_seed)
+
+
+def _run_original(
+    command: Command, predicate: Predicate, options: ShrinkOptions, runner: Runner, seed: str | None
+) -> tuple[Project, Trial]:
+    typed = Launch(command.argv[0], command.argv[1:], command.cwd, ambient=command.env, files=command.files)
+    limits = Conditions(timeout=predicate.patience() or options.timeout, memory=options.memory)
+    probes = {**predicate.probes(), **discovery_probes(options.include), "environment": {"imports": []}}
+    run = runner.run(pinned(typed, HASH_SEED, seed) if seed else typed, probes, replace(limits, cold=True))
+    project = discover(command, run, options.include)
+    launch = pinned(with_variables(project.launch, {HASH_SEED: None}), HASH_SEED, seed) if seed else project.launch
+    if options.passes_with:
+        launch = replace(launch, control=parse_change(options.passes_with, launch))
+    conditions = runner.conditions = replace(limits, preload=project.preload)
+    return project, Trial(launch, run, lambda other, more: runner.run(other, more, conditions))
+
+
+def _absence(predicate: Predicate, failure: FailureOptions, trial: Trial, runner: Runner, tries: int) -> str:
+    lines = [predicate.absence(trial)]
+    if tries > 1:
+        lines.append(f"It was run {tries} times.")
+    if failure == FailureOptions() and trial.run.status == 0:
+        lines += hints(runner.trial(trial.launch, HINT_PROBES))
+    return "\n".join(lines)
+
+
+def _failing_paths(signature: Signature) -> set[str]:
+    return {origin.path for origins in signature.stack() for origin in origins}
+
+
+def _choose_conditions(oracle: Oracle, launch: Launch, ledger: Ledger, known_flaky: bool) -> bool:
+    """Returns whether the failure was seen to come and go under the same conditions."""
+    runner = oracle.runner
+    base = runner.conditions
+    ways = [replace(base, cold=cold, network=network) for cold in (False, True) for network in (False, True)]
+    for way in ways:
+        for repeat in range(flakiness.SAMPLE if known_flaky else FEWEST_TRIES):
+            trial = oracle.trial(launch, way, repeat)
+            verdict = oracle.signature.judge(trial)
+            if verdict is not Verdict.PASSES:
+                break
+        if verdict is Verdict.SAME:
+            runner.conditions = way
+            if way.network:
+                ledger.note("The failure does not show without the network, so the network stays on.")
+            if way.cold:
+                ledger.note(
+                    "The failure does not show in a forked process, so every run starts afresh. That is slower."
+                )
+            return repeat > 0
+    raise NoFailureError(
+        f"The command failed once, but its Python process alone does not ({oracle.signature.describe(trial)}). "
+        "Either the failure is rare, or it needs something that the command does first: do that once yourself, "
+        "and give minrepro the Python command."
+    )
+
+
+def _passing_seeds(oracle: Oracle, launch: Launch, seeds: list[str]) -> list[str]:
+    """A few at a time, since one is enough."""
+    slots = oracle.runner.slots
+    for start in range(0, len(seeds), slots):
+        batch = seeds[start : start + slots]
+        verdicts = in_parallel(oracle.runner, lambda seed: oracle.judge(pinned(launch, HASH_SEED, seed))[0], batch)
+        if Verdict.PASSES in verdicts:
+            return [batch[verdicts.index(Verdict.PASSES)]]
+    return []
+
+
+def _check_control(oracle: Oracle, launch: Launch, options: ShrinkOptions) -> None:
+    """It may take much longer than the original, which can fail at its first step."""
+    assert launch.control
+    runner = oracle.runner
+    patient = runner.conditions if options.failure.hang else replace(runner.conditions, timeout=options.timeout)
+    trial = oracle.trial(control_of(launch), patient)
+    if not oracle.signature.control_passes(trial):
+        outcome = oracle.signature.describe(trial)
+        raise UsageError(f"The command does not pass with {describe(launch.control)}: {outcome}. Give another change.")
+    if not options.failure.hang and options.timeout is None:
+        timeout = max(runner.conditions.timeout or 0, policy.timeout_after(trial.run.seconds))
+        runner.conditions = replace(runner.conditions, timeout=timeout)

@@ -1,0 +1,192 @@
+"""Shrinks the code: cut, bundle, and simplify to a fixpoint."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+
+from minrepro.launch.edit import Proposal, across_modules
+from minrepro.launch.launch import Launch
+from minrepro.launch.nodes import Origin
+from minrepro.launch.scripts import as_script
+from minrepro.launch.trace import Trace
+from minrepro.passes import order
+from minrepro.passes.bundle import bundle
+from minrepro.passes.cut import cuts
+from minrepro.passes.data_files import shrink_files
+from minrepro.passes.embed_settings import embed_settings
+from minrepro.passes.order import Pass
+from minrepro.passes.relocate import is_standalone, relocated
+from minrepro.passes.subject import Hints, Subject
+from minrepro.pipeline.ledger import Ledger
+from minrepro.pipeline.observe import Observation
+from minrepro.pipeline.watching import watch
+from minrepro.search.scheduler import Search, Step
+from minrepro.search.size import is_smaller, size_of, tokens_of
+
+PATIENCE = 8  # refusals in a row; while the program is large, another pass is then a better use of its slow runs
+SMALL = 250  # tokens; below this a run is so cheap that every pass may finish
+WORTH_CUTTING = 60  # tokens; a cut of less would only rename things
+WORTH_REAL_VALUES = 150  # tokens; less is as readable as a written-out array
+
+
+class Reduction:
+    """`between_rounds` is called whenever the launch is at rest."""
+
+    def __init__(
+        self,
+        search: Search,
+        seen: Observation,
+        kept: frozenset[Origin],
+        ledger: Ledger,
+        between_rounds: Callable[[], None],
+    ) -> None:
+        self.search, self.seen, self.ledger, self.between_rounds = search, seen, ledger, between_rounds
+        signature, run = seen.oracle.signature, seen.trial.run
+        self.hints = Hints(
+            Trace(search.best, run), signature.stack(), signature.required() | kept, silent=run.status == 0
+        )
+        self.may_grow = True
+        self._traced: Launch | None = None
+        self._subject: Subject | None = None
+        self._tried: dict[str, Launch] = {}
+
+    def run(self) -> None:
+        search = self.search
+        self.ledger.begin("cut")
+        if script := as_script(search.best):
+            search.offer(script)
+        self.rewrite("embed", embed_settings)
+        self.cut()
+        if len(search.best.modules) > 1:
+            self.trace()
+            self.sweep(order.FREEZING[:1])
+        self.ledger.begin("bundle")
+        self.gather()
+        self.between_rounds()
+        self.ledger.begin("simplify")
+        self.simplify()
+
+    def simplify(self) -> None:
+        """Bold rounds while they pay, then rounds that try everything and only take what is smaller."""
+        search = self.search
+        smallest = search.best
+        while True:
+            before, search.is_unfinished = search.best, False
+            self.round()
+            if is_smaller(search.best, smallest):
+                smallest = search.best
+            if not search.is_unfinished and not is_smaller(search.best, before) and not self.with_real_values():
+                break
+        if is_smaller(smallest, search.best) and is_standalone(smallest) == is_standalone(search.best):
+            search.best = smallest
+        self.may_grow = False
+        for gentle in (False, True):
+            self.hints = replace(self.hints, thorough=True, gentle=gentle)
+            search.refused.clear()
+            while True:
+                before = search.best
+                self.round()
+                self.sweep(order.FINISHING)
+                if search.best is before or size_of(search.best) >= size_of(before):
+                    break
+        self.may_grow = True
+        self.hints = replace(self.hints, gentle=False)
+        self.sweep(order.TIDYING)
+
+    def wrap_up(self) -> None:
+        """The few steps that make a script of what there is, when time is up."""
+        self.rewrite("embed", embed_settings)
+        if not is_standalone(self.search.best):
+            self.rewrite("bundle", bundle)
+            self.rewrite("relocate", relocated)
+
+    def round(self) -> None:
+        self.cut()
+        self.trace()
+        self.sweep(order.FREEZING)
+        self.gather()
+        self.sweep(order.LOOSENING)
+        self.trace()
+        self.sweep(order.FLATTENING)
+        self.gather()
+        if is_standalone(self.search.best) and self.hints.thorough:
+            self.search.sweep(Step("files", shrink_files))
+        self.between_rounds()
+
+    def cut(self) -> bool:
+        if tokens_of(self.search.best) < WORTH_CUTTING:
+            return False
+        self.trace()
+        return self.search.sweep(Step("cut", lambda launch: cuts(launch, self.hints), once=True))
+
+    def with_real_values(self) -> bool:
+        """Where zeros and ones won't do."""
+        search = self.search
+        if is_standalone(search.best) and tokens_of(search.best) < WORTH_REAL_VALUES:
+            return False
+        before = search.best
+        self.trace(contents=True)
+        admits = is_smaller if is_standalone(before) else _has_less_code
+        if not search.sweep(Step("real cut", lambda launch: cuts(launch, self.hints), admits=admits, once=True)):
+            for path in before.modules:
+                search.sweep(Step(order.REAL_VALUES, partial(self.propose, order.REAL_VALUES, path), admits=admits))
+        self._traced = None
+        return search.best is not before
+
+    def gather(self) -> None:
+        """Into one script, and out of the project."""
+        if not is_standalone(self.search.best):
+            if len(self.search.best.modules) > 1 or self.search.best.target[0] == "-m":
+                self.trace()
+                self.hints.trace.match_all()
+                self.rewrite("bundle", bundle)
+            self.rewrite("relocate", relocated)
+
+    def rewrite(self, name: str, rewritten: Callable[[Launch], Launch | None]) -> None:
+        best = self.search.best
+        if self._tried.get(name) is not best:
+            self._tried[name] = best
+            self.search.offer(new if (new := rewritten(best)) is not best else None)
+
+    def trace(self, contents: bool = False) -> None:
+        search = self.search
+        if self._traced is not search.best or contents:
+            lighter, trace = watch(
+                self.seen.oracle, search.best, self.seen.trial.run, self.seen.cold.timeout, contents=contents
+            )
+            if lighter is not search.best:
+                search.offer(lighter)
+            if len(search.best.modules) == 1:
+                trace.match_all()
+            self.hints, self._traced = replace(self.hints, trace=trace), search.best
+
+    def sweep(self, passes: Iterable[Pass]) -> None:
+        for each in passes:
+            admits = _differs if each.grows and self.may_grow else is_smaller
+            patience = PATIENCE if tokens_of(self.search.best) > SMALL and not each.likely and self.may_grow else None
+            if len(self.search.best.modules) > 1 and each.likely:
+                self.search.sweep(Step(each, partial(self.propose_everywhere, each), True, admits))
+                continue
+            for path in list(self.search.best.modules):
+                self.search.sweep(Step(each, partial(self.propose, each, path), each.likely, admits, patience))
+
+    def subject(self, launch: Launch, path: str) -> Subject:
+        known = self._subject
+        if not (known and known.launch is launch and known.module.path == path and known.hints is self.hints):
+            self.seen.oracle.runner.check_stopped()
+            known = self._subject = Subject(launch, path, self.hints)
+        return known
+
+    def propose(self, each: Pass, path: str, launch: Launch) -> Proposal:
+        return self.subject(launch, path).propose(each.find)
+
+    def propose_everywhere(self, each: Pass, launch: Launch) -> Proposal:
+        return across_modules(launch, {path: self.propose(each, path, launch) for path in launch.modules})
+
+
+def _differs(new: Launch, old: Launch) -> bool:
+    return any(module.text != old.modules[path].text for path, module in new.modules.items())
+
+
+def _has_less_code(new: Launch, old: Launch) -> bool:
+    return tokens_of(replace(new, files={})) < tokens_of(old)

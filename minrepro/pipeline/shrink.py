@@ -1,0 +1,97 @@
+"""Starts or resumes a shrink: checks what was asked, and opens and closes what the stages need."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from minrepro.errors import NoFailureError, UsageError
+from minrepro.launch.command import Command, read_command
+from minrepro.pipeline.ledger import Ledger
+from minrepro.pipeline.observe import observe
+from minrepro.pipeline.options import ShrinkOptions
+from minrepro.pipeline.progress import Observer
+from minrepro.pipeline.request import Request
+from minrepro.pipeline.stages import Stages
+from minrepro.pipeline.stopping import Stopping
+from minrepro.predicates.base import Predicate
+from minrepro.predicates.choose import choose_predicate
+from minrepro.report.document import Report
+from minrepro.report.output import claim, write_result
+from minrepro.sandbox.choose import SandboxOptions, open_sandbox
+from minrepro.search.journal import Journal
+from minrepro.search.runner import Runner, Stopped
+
+
+def shrink(
+    words: Sequence[str],
+    options: ShrinkOptions,
+    observer: Observer,
+    cwd: str | None = None,
+    environ: Mapping[str, str] | None = None,
+) -> Report:
+    request = Request(
+        tuple(words), os.path.abspath(cwd or "."), dict(os.environ if environ is None else environ), options
+    )
+    checked = _checked(request)
+    claim(options.out, options.overwrite)
+    with Journal.start(options.out, request.to_json()) as journal:
+        return _run(request, *checked, journal, observer)
+
+
+def resume(out: Path, observer: Observer) -> Report:
+    with Journal.reopen(out) as journal:
+        request = Request.from_json(journal.request, out)
+        return _run(request, *_checked(request), journal, observer)
+
+
+def _checked(request: Request) -> tuple[Command, Predicate, list[re.Pattern[str]]]:
+    options = request.options
+    try:
+        keep = [re.compile(pattern) for pattern in options.keep]
+    except re.error as problem:
+        raise UsageError(f"--keep {problem.pattern!r} is not a valid regular expression: {problem}.") from None
+    predicate = choose_predicate(options.failure)
+    is_here = options.sandbox.image is None and options.sandbox.kind != "ssh"
+    return read_command(request.words, request.cwd, request.environ, local=is_here), predicate, keep
+
+
+def sandbox_for(command: Command, options: SandboxOptions) -> SandboxOptions:
+    """A command that begins with `srun` runs under Slurm, with its ranks."""
+    if command.ranks is None:
+        return options
+    srun_args = " ".join(filter(None, [shlex.join(command.srun_args), options.srun_args]))
+    return replace(
+        options, kind="slurm" if options.kind == "local" else options.kind, ranks=command.ranks, srun_args=srun_args
+    )
+
+
+def _run(
+    request: Request,
+    command: Command,
+    predicate: Predicate,
+    keep: list[re.Pattern[str]],
+    journal: Journal,
+    observer: Observer,
+) -> Report:
+    options = request.options
+    ledger = Ledger(observer)
+    with closing(journal.wrap(open_sandbox(sandbox_for(command, options.sandbox), command.python))) as sandbox:
+        runner = Runner(sandbox, ledger.count_run)
+        with Stopping(runner, options.budget) as stopping:
+            try:
+                seen = observe(command, predicate, options, runner, ledger)
+            except Stopped:
+                if stopping.reason == "interrupted":
+                    raise KeyboardInterrupt from None
+                raise NoFailureError(
+                    "The budget ran out before the failure was confirmed. Give a larger --budget."
+                ) from None
+            journal.remember_project(seen.project.launch, seen.project.large_files)
+            for note in sandbox.notes:
+                ledger.note(note)
+            result = Stages(seen, request, keep, ledger, journal, stopping).run()
+    return write_result(options.out, replace(result, resources=ledger.resources()), started_in=request.cwd)

@@ -1,0 +1,213 @@
+"""The way of a launch, once its failure is known: settings, code, verify, explain."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from minrepro.launch.launch import Launch
+from minrepro.passes.relocate import is_standalone
+from minrepro.pipeline.explain import explain
+from minrepro.pipeline.hardware import CpuAttempts
+from minrepro.pipeline.ledger import Ledger
+from minrepro.pipeline.minimal_command import shrink_settings
+from minrepro.pipeline.observe import Observation
+from minrepro.pipeline.reduction import Reduction
+from minrepro.pipeline.request import Request
+from minrepro.pipeline.stopping import Stopping
+from minrepro.pipeline.verify import Verified, Verifier
+from minrepro.pipeline.watching import kept_code
+from minrepro.predicates.base import Trial, Verdict
+from minrepro.report.command import as_written
+from minrepro.report.model import Explanation, Result
+from minrepro.report.output import write_result
+from minrepro.search import policy
+from minrepro.search.journal import Journal
+from minrepro.search.oracle import Accepted, in_parallel
+from minrepro.search.runner import Stopped
+from minrepro.search.scheduler import Search
+from minrepro.search.size import tokens_of
+
+SAVE_AT = 0.2  # of the size of the result on disk; each save costs a cold run
+REMEMBER_AT = 0.8  # of the size of the last launch that we could go back to
+EXPLAINING = 0.2  # of the time that the shrink took
+
+
+class Stages:
+    def __init__(
+        self,
+        seen: Observation,
+        request: Request,
+        keep: list[re.Pattern[str]],
+        ledger: Ledger,
+        journal: Journal,
+        stopping: Stopping,
+    ) -> None:
+        self.seen, self.request, self.keep = seen, request, keep
+        self.ledger, self.journal, self.stopping = ledger, journal, stopping
+        self.oracle, self.runner = seen.oracle, seen.oracle.runner
+        self.search = Search(seen.launch, self.oracle, lambda: self.runner.slots, self.note_progress)
+        self.verifier = Verifier(seen)
+        self.cpu = CpuAttempts(self.oracle, seen.environment or {})
+        self.command, self.command_trial = seen.launch, seen.trial
+        self.reduction: Reduction | None = None
+        self.saved: Verified | None = None
+        self.saved_from: Launch | None = None  # what `saved` was made of, if it needs no more checks
+        self.way_back: list[Launch] = []
+
+    def run(self) -> Result:
+        self.save_draft()
+        with suppress(Stopped):
+            self.settings()
+            if self.request.options.only is None:
+                self.code()
+        self.stopping.wind_up()
+        explanation = Explanation()
+        with suppress(Stopped):
+            self.ledger.begin("verify")
+            self.verify()
+            if self.stopping.reason == "finished":
+                self.ledger.begin("explain")
+                explanation = self.explain()
+        self.ledger.begin("write")
+        return replace(self.result(), stopped=self.stopping.reason, explanation=explanation)
+
+    def settings(self) -> None:
+        self.ledger.begin("settings")
+        self.cpu.try_again(self.search, tokens_of(self.search.best))
+        quick = shrink_settings(self.search, self.keep, runs_to_the_end=self.seen.trial.run.status == 0)
+        self.verify_command([self.search.best, quick])
+        self.search.best = quick
+
+    def verify_command(self, candidates: list[Launch]) -> None:
+        for launch in candidates:
+            verdict, trial = self.oracle.judge(as_written(self.seen.launch, launch), self.verifier.cold)
+            if verdict is Verdict.SAME:
+                self.command, self.command_trial = launch, trial
+                self.save_draft()
+                return
+
+    def code(self) -> None:
+        kept = kept_code(self.seen.launch, self.keep)
+        self.reduction = Reduction(self.search, self.seen, kept, self.ledger, self.between_rounds)
+        self.search.refused.clear()
+        try:
+            self.reduction.run()
+            self.check_cold()
+        except _OnlyWarm:
+            self.go_back()
+            self.reduction.between_rounds = lambda: None
+            self.reduction.run()
+
+    def note_progress(self, accepted: Accepted) -> None:
+        launch, options = accepted.launch, self.request.options
+        self.ledger.measure(launch)
+        self.journal.step(self.ledger.stage, tokens := tokens_of(launch))
+        if self.reduction is None:
+            return
+        if not self.way_back or tokens <= tokens_of(self.way_back[-1]) * REMEMBER_AT:
+            self.way_back.append(launch)
+        if options.timeout is None and options.failure.hang is None:  # an endless loop costs what a run now costs
+            self.runner.conditions = replace(self.runner.conditions, timeout=policy.timeout_after(accepted.seconds))
+
+    def between_rounds(self) -> None:
+        tokens = tokens_of(self.search.best)
+        self.cpu.try_again(self.search, tokens)
+        if tokens <= tokens_of(self.saved.launch if self.saved else self.command) * SAVE_AT:
+            self.check_cold(as_shared=False)
+
+    def check_cold(self, as_shared: bool = True) -> None:
+        if not self.save(self.search.best, as_shared):
+            raise _OnlyWarm
+
+    def save(self, launch: Launch, as_shared: bool = True) -> bool:
+        verified = self.verifier.verify(launch, as_shared=as_shared)
+        if verified:
+            self.saved, self.saved_from = verified, launch if as_shared else None
+            self.save_draft()
+        return verified is not None
+
+    def go_back(self) -> None:
+        """A forked run keeps the effects of imports that its script has lost. From here on, nothing is preloaded."""
+        self.ledger.note("A step held only in a forked process. It was undone, and runs now start afresh.")
+        self.search.best = self.last_that_holds() or self.command
+        self.way_back.clear()
+        self.search.refused.clear()
+        self.runner.conditions = self.verifier.cold
+
+    def last_that_holds(self) -> Launch | None:
+        good, bad = -1, len(self.way_back)
+        while bad - good > 1:
+            middle = (good + bad) // 2
+            good, bad = (middle, bad) if self.save(self.way_back[middle]) else (good, middle)
+        return self.way_back[good] if good >= 0 else None
+
+    def verify(self) -> None:
+        if self.reduction is None:
+            if self.stopping.reason != "finished" and self.search.best is not self.seen.launch:
+                self.verify_command([self.search.best])
+            if self.request.options.only or self.stopping.reason == "finished":
+                return
+            self.reduction = Reduction(self.search, self.seen, frozenset(), self.ledger, lambda: None)
+        if self.saved_from is not self.search.best:
+            self.reduction.wrap_up()
+            if not self.save(self.search.best):
+                self.last_that_holds()
+        if self.saved:
+            self.cpu.verify_on_accelerator(self.saved.launch)
+
+    def explain(self) -> Explanation:
+        deadline = self.ledger.seconds * (1 + EXPLAINING)
+        conditions = replace(self.runner.conditions, timeout=self.seen.cold.timeout)
+
+        def try_all(launches: list[Launch]) -> list[tuple[Verdict, Trial]]:
+            return in_parallel(self.runner, lambda launch: self.oracle.judge(launch, conditions), launches)
+
+        script = self.saved.launch if self.saved else None
+        signature = self.oracle.signature
+        return explain(
+            self.seen.launch, self.command, script, signature, try_all, lambda: deadline - self.ledger.seconds
+        )
+
+    def save_draft(self) -> None:
+        write_result(self.request.options.out, self.result(), draft=True, started_in=self.request.cwd)
+
+    def result(self) -> Result:
+        saved, ledger = self.saved, self.ledger
+        return Result(
+            original=self.seen.launch,
+            command=self.command,
+            signature=self.oracle.signature,
+            verified=saved.trial if saved else self.command_trial,
+            final=saved.launch if saved else None,
+            unbundled=_why_not_one_file(saved.launch, self.seen) if saved else None,
+            failure=self.request.options.failure,
+            stopped="running",
+            environment=saved.environment if saved else self.seen.environment,
+            runs=ledger.runs,
+            seconds=ledger.seconds,
+            stages=ledger.stages,
+            resources=ledger.resources(),
+            progress=ledger.points,
+            hardware=self.cpu.rows,
+            failure_rate=saved.rate if saved else None,
+            pinned_cause=self.seen.pinned_cause,
+            included=self.verifier.included,
+            notes=ledger.notes,
+            redactor=self.verifier.redactor,
+        )
+
+
+class _OnlyWarm(Exception):
+    """The best launch does not fail in a fresh process."""
+
+
+def _why_not_one_file(launch: Launch, seen: Observation) -> str | None:
+    if is_standalone(launch):
+        return None
+    if launch.entry is None:
+        return "The program is started by another one, and does not fail when it is called directly."
+    if len(launch.modules) > 1:
+        return "It does not fail when its modules are joined into one, or it loads a module by a computed name."
+    if seen.project.large_files:
+        return f"It does not fail outside the project's folder. It reads {seen.project.large_files[0]}, which is too large to copy."
+    return "It does not fail outside the project's folder."

@@ -1,0 +1,108 @@
+"""Turns a launch into the files that are shared, and runs exactly those, cold."""
+
+from dataclasses import dataclass, replace
+
+from minrepro.launch.launch import Launch
+from minrepro.launch.module import Module
+from minrepro.launch.run import Event
+from minrepro.passes.relocate import is_standalone
+from minrepro.pipeline import flakiness
+from minrepro.pipeline.flakiness import GENERATOR_SEED, HASH_SEED
+from minrepro.pipeline.observe import Observation
+from minrepro.predicates.base import Trial, Verdict
+from minrepro.report.model import FailureRate, Package
+from minrepro.report.pins import imports_of
+from minrepro.report.redact import Redactor
+from minrepro.report.script import finished_script
+from minrepro.search.oracle import control_of, in_parallel, pinned
+from minrepro.search.runner import Conditions
+
+RATE_RUNS = 10  # of a flaky script, for "failed k of n runs"
+MOST_RATE_RUNS = 40  # a script that fails less often than once in these is no repro
+
+
+@dataclass(frozen=True)
+class Verified:
+    launch: Launch
+    trial: Trial
+    environment: Event | None
+    rate: FailureRate | None = None
+
+
+class Verifier:
+    def __init__(self, seen: Observation) -> None:
+        self.seen, self.oracle = seen, seen.oracle
+        self.redactor = Redactor(seen.launch, seen.environment)
+        self.included = [Package(it.name, it.version, it.licence) for it in seen.project.included.values()]
+
+    @property
+    def cold(self) -> Conditions:
+        return replace(self.oracle.runner.cold(), timeout=self.seen.cold.timeout)
+
+    def verify(self, launch: Launch, *, as_shared: bool = True) -> Verified | None:
+        """A flaky result is also run `as_shared`: many times, with none of our seeds."""
+        environment = self._environment(launch)
+        for shown in self._with_and_without_showing(launch):
+            if verified := self._run(self._finished(shown, environment), environment, as_shared):
+                return verified
+        return None
+
+    def _with_and_without_showing(self, launch: Launch) -> list[Launch]:
+        entry = launch.entry
+        tree = self.oracle.signature.showing(launch) if entry else None
+        if entry is None or tree is None:
+            return [launch]
+        return [replace(launch, modules={**launch.modules, entry.path: entry.with_tree(tree)}), launch]
+
+    def _finished(self, launch: Launch, environment: Event | None) -> Launch:
+        redactor = self.redactor
+        if not is_standalone(launch):
+            return redactor.launch(launch)
+        versions, python = (environment["distributions"], environment["python"]) if environment else ({}, None)
+        summary = self.oracle.signature.summary()
+        return finished_script(
+            launch, versions, failure=summary, python=python, included=self.included, redactor=redactor
+        )
+
+    def _run(self, finished: Launch, environment: Event | None, as_shared: bool) -> Verified | None:
+        oracle, cold = self.oracle, self.cold
+        is_flaky = oracle.pin is not None or oracle.repeats is not None
+        unseeded = pinned(finished, GENERATOR_SEED, None)
+        if self.seen.has_own_hash_seed:
+            unseeded = pinned(unseeded, HASH_SEED, None)
+        checked = finished if is_flaky else unseeded
+        if checked.control and not is_flaky:  # side by side; the oracle then finds both in its cache
+            in_parallel(oracle.runner, lambda launch: oracle.trial(launch, cold), [checked, control_of(checked)])
+        if accepted := oracle.accept(checked, cold):
+            trial = oracle.judge(accepted.launch, cold)[1]
+            if not (is_flaky and as_shared):
+                return Verified(finished, trial, environment)
+        elif is_flaky or not as_shared or oracle.judge(checked, cold)[0] is not Verdict.PASSES:
+            return None
+        # Flaky, or it has just turned out to be.
+        for runs in (RATE_RUNS, MOST_RATE_RUNS) if is_flaky else (RATE_RUNS,):
+            rate = flakiness.measure_rate(oracle, unseeded, cold, runs)
+            if rate.failed:
+                trials = (oracle.trial(unseeded, cold, repeat) for repeat in range(runs))
+                return Verified(
+                    finished, next(t for t in trials if oracle.signature.judge(t) is Verdict.SAME), environment, rate
+                )
+        return None
+
+    def _environment(self, launch: Launch) -> Event | None:
+        """The versions of what this launch imports, and the devices that the original ran on."""
+        entry, original = launch.entry, self.seen.environment
+        if entry is None:
+            return original
+        idle = replace(
+            launch, modules={entry.path: Module(entry.path, entry.name, "pass\n", edited=True)}, control=None
+        )
+        run = self.oracle.runner.run(idle, {"environment": {"imports": imports_of(launch)}})
+        found = next(iter(run.of_kind("environment")), None)
+        if found is None or original is None:
+            return found or original
+        return {
+            **original,
+            "distributions": original["distributions"] | found["distributions"],
+            "unprovided": found["unprovided"],
+        }

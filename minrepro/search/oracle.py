@@ -1,0 +1,125 @@
+"""The one gate that every candidate goes through."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from minrepro.launch.change import with_change
+from minrepro.launch.launch import Launch
+from minrepro.launch.run import Probes, Run
+from minrepro.predicates.base import Signature, Trial, Verdict
+from minrepro.search.policy import Repeats
+from minrepro.search.runner import Conditions, Runner
+
+Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+KEPT_OUTPUT = 1 << 16  # characters; a run that printed more is not worth its memory in the cache
+
+
+class Pin(NamedTuple):
+    """An ambient variable, and two values of it: under one the failure always shows, and under the other never."""
+
+    variable: str
+    values: tuple[str, str]
+
+    def flipped(self, launch: Launch) -> Launch:
+        return pinned(launch, self.variable, self.values[launch.ambient[self.variable] == self.values[0]])
+
+
+class Accepted(NamedTuple):
+    launch: Launch
+    seconds: float  # of its slowest run, the control's too
+
+
+def pinned(launch: Launch, variable: str, value: str | None) -> Launch:
+    ambient = {name: old for name, old in launch.ambient.items() if name != variable}
+    return replace(launch, ambient=ambient if value is None else {**ambient, variable: value})
+
+
+def in_parallel(runner: Runner, work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+    with ThreadPoolExecutor(runner.slots) as threads:
+        return list(threads.map(work, items))
+
+
+class Oracle:
+    """Safe to call from many threads. With `repeats` or a `pin`, the failure is flaky."""
+
+    def __init__(self, runner: Runner, signature: Signature, probes: Probes) -> None:
+        self.runner, self.signature, self.probes = runner, signature, probes
+        self.repeats: Repeats | None = None
+        self.pin: Pin | None = None
+        self._cache: dict[tuple[bytes, int], Run] = {}
+
+    def trial(self, launch: Launch, conditions: Conditions | None = None, repeat: int = 0) -> Trial:
+        """Each `repeat` of a launch is run once. Runs are cached and not verdicts, which also depend on origins."""
+        fixed = conditions or self.runner.conditions
+
+        def run(candidate: Launch, probes: Probes) -> Run:
+            key = _fingerprint(candidate, probes, fixed), repeat
+            known = self._cache.get(key)
+            if known and not (known.timed_out and (fixed.timeout or float("inf")) > known.seconds + 1):
+                return known
+            result = self.runner.run(candidate, probes, fixed)
+            if len(result.stdout) + len(result.stderr) <= KEPT_OUTPUT:
+                self._cache[key] = result
+            return result
+
+        # Not cached: a judgement may ask for the same run again, to see whether it differs.
+        return Trial(launch, run(launch, self.probes), lambda other, more: self.runner.run(other, more, fixed))
+
+    def judge(self, launch: Launch, conditions: Conditions | None = None) -> tuple[Verdict, Trial]:
+        """A flaky failure is SAME only if it shows about as often as the original's."""
+        failures: list[Trial] = []
+        runs = 0
+        while True:
+            trial = self.trial(launch, conditions, runs)
+            verdict = self.signature.judge(trial)
+            runs += 1
+            failures += [trial] * (verdict is Verdict.SAME)
+            if self.repeats is None or verdict not in (Verdict.SAME, Verdict.PASSES):
+                return verdict, trial
+            decided = self.repeats.decide(len(failures), runs)
+            if decided is not None:
+                return (
+                    (Verdict.SAME, failures[0])
+                    if decided
+                    else (Verdict.PASSES if not failures else Verdict.OTHER, trial)
+                )
+
+    def accept(self, launch: Launch, conditions: Conditions | None = None) -> Accepted | None:
+        verdict, trial = self.judge(launch, conditions)
+        if self.pin and verdict in (Verdict.SAME, Verdict.PASSES):
+            # An edit may change which of the two seeds fails. The cause is kept as long as just one does.
+            other = self.pin.flipped(launch)
+            other_verdict, other_trial = self.judge(other, conditions)
+            if {verdict, other_verdict} != {Verdict.SAME, Verdict.PASSES}:
+                return None
+            if other_verdict is Verdict.SAME:
+                launch, verdict, trial = other, other_verdict, other_trial
+        if verdict is not Verdict.SAME:
+            return None
+        seconds = trial.run.seconds
+        for repeat in range(self.repeats.runs_to_pass if self.repeats else 1) if launch.control else ():
+            control = self.trial(control_of(launch), conditions, repeat)
+            if not self.signature.control_passes(control):
+                return None
+            seconds = max(seconds, control.run.seconds)
+        return Accepted(launch, seconds)
+
+
+def control_of(launch: Launch) -> Launch:
+    assert launch.control
+    return with_change(launch, launch.control)
+
+
+def _fingerprint(launch: Launch, probes: Probes, conditions: Conditions) -> bytes:
+    how = [launch.argv, launch.cwd, {**launch.ambient, **launch.env}, probes]
+    digest = hashlib.blake2b(json.dumps(how, sort_keys=True).encode())
+    digest.update(repr(replace(conditions, timeout=None, compile_cache=False)).encode())
+    for path, module in launch.modules.items():
+        digest.update(f"\0{path}\0{module.text}".encode(errors="surrogatepass") if module.edited else b"")
+    for path, content in launch.files.items():
+        digest.update(f"\0{path}\0".encode(errors="surrogatepass") + content)
+    return digest.digest()

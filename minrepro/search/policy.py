@@ -1,0 +1,42 @@
+"""How long to wait and how often to repeat. Arithmetic only."""
+
+import math
+from dataclasses import dataclass
+
+SLOWDOWN = 4.0  # a candidate shares the cores with others, and may get further than the original did
+GRACE_SECONDS = 3.0  # a run of a few milliseconds says nothing about the next
+MEMORY_GROWTH = 4
+MEMORY_GRACE = 2 << 30
+
+EXPECTED_AT_FIRST = 2.0  # failures; a candidate as flaky as the original is dropped wrongly one time in seven
+CONFIRMATIONS = 4  # failures before a candidate is accepted
+TOLERATED_DECAY = 0.75  # of the original's rate; the bar is never lowered, so losses do not add up
+
+
+def timeout_after(seconds: float) -> float:
+    return SLOWDOWN * seconds + GRACE_SECONDS
+
+
+def memory_after(peak: int) -> int:
+    return MEMORY_GROWTH * peak + MEMORY_GRACE
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """For a failure that shows in the share `rate` of the original's runs."""
+
+    rate: float
+
+    def decide(self, failed: int, runs: int) -> bool | None:
+        """Whether the candidate fails as often as the original; None while more runs are needed."""
+        if failed >= CONFIRMATIONS:
+            return True
+        if failed == 0 and runs >= math.ceil(EXPECTED_AT_FIRST / self.rate):
+            return False
+        most = math.ceil(CONFIRMATIONS / (self.rate * TOLERATED_DECAY))
+        return False if failed + most - runs < CONFIRMATIONS else None
+
+    @property
+    def runs_to_pass(self) -> int:
+        """After so many runs without a failure, nineteen in twenty candidates that still have it would have shown it."""
+        return math.ceil(math.log(0.05) / math.log(1 - min(self.rate, 0.9)))

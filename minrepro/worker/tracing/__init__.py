@@ -1,0 +1,1 @@
+"""Records which statements a run executes and which values it sees, as Python source."""

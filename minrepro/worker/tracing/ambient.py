@@ -1,0 +1,44 @@
+"""The state around a statement that a cut must set up again: the mesh, `jax.config` and the environment."""
+
+import os
+import sys
+from types import ModuleType
+from typing import Any
+
+from .. import hooks
+from . import arrays
+
+_NATIVE_PREFIXES = ("XLA_", "JAX_", "LIBTPU_", "TPU_", "PJRT_", "NCCL_", "CUDA_")
+_SET_BY_IMPORTS = {"TPU_SKIP_MDS_QUERY", "PJRT_DYNAMIC_PLUGINS"}
+
+
+class Ambient:
+    def __init__(self) -> None:
+        self.environment = dict(os.environ)
+        self.config: dict[str, Any] = {}
+        hooks.after_import("jax", self.remember_config)
+
+    def remember_config(self, jax: ModuleType) -> None:
+        self.config = dict(jax.config.values)
+
+    def now(self) -> dict[str, Any]:
+        variables = {
+            name: value
+            for name, value in os.environ.items()
+            if name.startswith(_NATIVE_PREFIXES) and name not in _SET_BY_IMPORTS and self.environment.get(name) != value
+        }
+        return {"variables": variables, **(self.of_jax() if self.config else {})}
+
+    def of_jax(self) -> dict[str, Any]:
+        config = {
+            name: value
+            for name, value in sys.modules["jax"].config.values.items()
+            if type(value) in (bool, int, float, str) and self.config.get(name, value) != value and "cache" not in name
+        }
+        resources = getattr(sys.modules.get("jax._src.mesh"), "thread_resources", None)
+        entered = resources.env.physical_mesh if resources else None
+        return {
+            "config": config,
+            "mesh": (current := arrays.ambient_mesh()) and arrays.mesh(current),
+            "entered_mesh": None if entered is None or entered.empty else arrays.mesh(entered),
+        }

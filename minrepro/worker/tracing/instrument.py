@@ -1,0 +1,96 @@
+"""Rewrites the project's code as it is compiled, so that it reports to the recorder.
+
+Every node keeps its position, so tracebacks read as they do without us.
+"""
+
+import ast
+import builtins
+import os
+from collections.abc import Callable, Collection
+from importlib.machinery import SourceFileLoader
+from typing import Any, TypeVar
+
+VALUE, MADE, RAN = "_minrepro_value", "_minrepro_made", "_minrepro_ran"
+NodeT = TypeVar("NodeT", bound=ast.AST)
+NewSite = Callable[[str, str, ast.AST], int]
+
+_WATCHED = (
+    *(ast.Name, ast.Attribute, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp, ast.IfExp),
+    *(ast.ListComp, ast.DictComp, ast.JoinedStr),
+)
+_MAKERS = (ast.Call, ast.Lambda)
+_LEFT_ALONE = {"annotation", "returns", "pattern", "type_params", "format_spec"}
+
+
+def instrument_on_compile(paths: Collection[str], new_site: NewSite, with_values: bool) -> None:
+    real_compile, real_get_code = builtins.compile, SourceFileLoader.get_code
+
+    def compile_instrumented(source: Any, filename: Any, mode: str, flags: int = 0, *args: Any, **kwargs: Any) -> Any:
+        path = os.path.abspath(filename) if isinstance(filename, str) else None
+        if path in paths and mode == "exec" and not flags & ast.PyCF_ONLY_AST and isinstance(source, str | bytes):
+            source = real_compile(source, filename, mode, ast.PyCF_ONLY_AST)
+            _Instrumenter(path, new_site, with_values).visit(source)
+        if len(args) < 1:
+            kwargs.setdefault("dont_inherit", True)
+        return real_compile(source, filename, mode, flags, *args, **kwargs)
+
+    def get_code(loader: SourceFileLoader, fullname: str) -> Any:
+        if os.path.abspath(loader.path) in paths:  # never from stored bytecode
+            return compile_instrumented(loader.get_data(loader.path), loader.path, "exec")
+        return real_get_code(loader, fullname)
+
+    builtins.compile = compile_instrumented
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+
+
+class _Instrumenter:
+    def __init__(self, path: str, new_site: NewSite, with_values: bool) -> None:
+        self.path, self.new_site, self.with_values = path, new_site, with_values
+
+    def visit(self, node: ast.AST) -> Any:
+        for name, old in ast.iter_fields(node):
+            if name in _LEFT_ALONE:
+                continue
+            if isinstance(old, list) and old and isinstance(old[0], ast.stmt):
+                setattr(node, name, self.block(node, old))
+            elif isinstance(old, list):
+                old[:] = [self.visit(item) if self.is_entered(item) else item for item in old]
+            elif self.is_entered(old):
+                setattr(node, name, self.visit(old))
+        if isinstance(node, _MAKERS):
+            return self.call(MADE, "value", node, node)
+        if isinstance(node, _WATCHED) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+            return self.call(VALUE, "value", node, node)
+        return node
+
+    def is_entered(self, node: object) -> bool:
+        return isinstance(node, ast.AST) and (self.with_values or not isinstance(node, ast.expr))
+
+    def block(self, owner: ast.AST, body: list[ast.stmt]) -> list[ast.stmt]:
+        first = next((index for index, node in enumerate(body) if not _must_come_first(node)), len(body))
+        block = body[:first]
+        if self.with_values and isinstance(owner, ast.FunctionDef | ast.AsyncFunctionDef):
+            arguments = owner.args
+            every = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
+            block += [self.report_name(VALUE, "value", argument, argument.arg) for argument in every if argument]
+        for node in body[first:]:
+            block += [_at(node, ast.Expr(self.call(RAN, "statement", node))), self.visit(node)]
+            if self.with_values and isinstance(node, ast.FunctionDef | ast.ClassDef):
+                block.append(self.report_name(MADE, "definition", node, node.name))
+        return block
+
+    def report_name(self, function: str, kind: str, node: ast.AST, name: str) -> ast.stmt:
+        return _at(node, ast.Expr(self.call(function, kind, node, _at(node, ast.Name(name, ast.Load())))))
+
+    def call(self, function: str, kind: str, node: ast.AST, *arguments: ast.expr) -> ast.expr:
+        site = _at(node, ast.Constant(self.new_site(self.path, kind, node)))
+        return _at(node, ast.Call(_at(node, ast.Name(function, ast.Load())), [site, *arguments], []))
+
+
+def _at(old: ast.AST, new: NodeT) -> NodeT:
+    return ast.copy_location(new, old)
+
+
+def _must_come_first(node: ast.stmt) -> bool:
+    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_docstring or (isinstance(node, ast.ImportFrom) and node.module == "__future__")
