@@ -13,7 +13,7 @@ from minrepro.fuzzing.space import Config, Space, distance
 RunAll = Callable[[Sequence[Config]], Iterable[Outcome]]
 
 ROUND = 8  # configs chosen before their outcomes are known; fixed, so that --jobs doesn't change the findings
-MOST_CLAUSES = 3  # a failure that needs more is flaky, or has a condition that a list of values can't state
+MOST_STUDIES = 5  # a failure that needs more is flaky, or has a condition that a list of values can't state
 REFUSALS_BEFORE_STUDY = 3  # finding out what a script refuses costs runs too
 
 
@@ -25,6 +25,7 @@ class Group:
     first_run: int
     configs: list[Config] = field(default_factory=list)
     clauses: list[Clause] = field(default_factory=list)
+    studied: list[Config] = field(default_factory=list)
 
 
 class Campaign:
@@ -80,23 +81,25 @@ class Campaign:
         while self._study(self.of("failed")):
             pass
 
-    def nearest_passing(self, config: Config) -> Config | None:
-        passing = (other for group in self.of("passed") for other in group.configs)
-        return min(passing, key=lambda other: self.space.apart(other, config), default=None)
+    def passing_near(self, config: Config) -> list[Config]:
+        """All that passed, the nearest first."""
+        return sorted(self._passed(), key=lambda other: self.space.apart(other, config))
 
     def example(self, group: Group) -> Config:
         """One step from a config that passes if there is such a one, and as near the user's command as can be."""
+        passed = self._passed()
 
         def rank(config: Config) -> tuple[bool, tuple[int, float]]:
-            passing = self.nearest_passing(config)
-            return passing is None or distance(passing, config) > 1, self.space.apart(config, self._usual)
+            return all(distance(other, config) > 1 for other in passed), self.space.apart(config, self._usual)
 
         return min(group.configs, key=rank)
 
     def exceptions(self, group: Group) -> int:
         """How many configs met the group's condition and passed all the same."""
-        passing = (config for other in self.of("passed") for config in other.configs)
-        return sum(any(holds(clause, config) for clause in group.clauses) for config in passing)
+        return sum(any(holds(clause, config) for clause in group.clauses) for config in self._passed())
+
+    def _passed(self) -> list[Config]:
+        return [config for group in self.of("passed") for config in group.configs]
 
     def _is_foreseen(self, config: Config) -> bool:
         return any(clause and holds(clause, config) for group in self.groups for clause in group.clauses)
@@ -104,9 +107,12 @@ class Campaign:
     def _study(self, groups: Sequence[Group]) -> bool:
         """Whether there was a config left to explain."""
         studied = False
-        for group in groups:
+        for group in (group for group in groups if len(group.studied) < MOST_STUDIES):
+            if len(group.studied) < MOST_STUDIES - 1:  # time is left to replace a clause that has proved too wide
+                passed = self._passed()
+                group.clauses = [c for c in group.clauses if not any(holds(c, config) for config in passed)]
             unexplained = [c for c in group.configs if not any(holds(clause, c) for clause in group.clauses)]
-            if unexplained and len(group.clauses) < MOST_CLAUSES:
+            if unexplained := [config for config in unexplained if config not in group.studied]:
                 self._explain(group, min(unexplained, key=lambda config: distance(config, self._usual)))
                 studied = True
         return studied
@@ -116,4 +122,5 @@ class Campaign:
             ends = self.run(configs)
             return [True if end is group else False if end.outcome.result == "passed" else None for end in ends]
 
-        group.clauses.append(diagnose(self.space, config, self._usual, test))
+        group.clauses.append(diagnose(self.space, config, self._usual, test, self._passed))
+        group.studied.append(config)

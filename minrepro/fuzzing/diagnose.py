@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Collection, Sequence
 
-from minrepro.fuzzing.condition import Clause, Term, in_order
+from minrepro.fuzzing.condition import Clause, Term, holds, in_order
 from minrepro.fuzzing.space import Block, Config, Row, Space, distance
 from minrepro.launch.arguments import as_number
 
@@ -15,19 +15,42 @@ INTEGER_BISECTIONS = 20  # finds the exact threshold in a range of a million
 FLOAT_BISECTIONS = 5
 
 
-def diagnose(space: Space, failing: Config, usual: Config, test: Test) -> Clause:
+def diagnose(space: Space, failing: Config, usual: Config, test: Test, passed: Callable[[], list[Config]]) -> Clause:
     """The settings that matter are tried with all others as in `usual`, if it still fails then."""
-    example, suspects = _suspects(space, failing, test)
+    changed, suspects = _suspects(space, failing, test)
     plain = usual
     for block in suspects:
-        plain = block.put(block.row_of(example), plain)
-    if test([plain]) == [True]:
-        example = plain
+        plain = block.put(block.row_of(changed), plain)
+    example = plain if test([plain]) == [True] else failing
+    while True:
+        clause = _clause(space, suspects, example, test)
+        # Settings that were changed together may each have made up for the other.
+        against = [config for config in passed() if holds(clause, config)]
+        if not against:
+            return clause
+        moved, block = _last_step(space, example, min(against, key=lambda config: distance(config, example)), test)
+        if block is None or block in suspects:
+            return clause
+        example, suspects = moved, [*suspects, block]
+
+
+def _clause(space: Space, suspects: list[Block], example: Config, test: Test) -> Clause:
     trials = [(block, _around(space, block, example, test)) for block in suspects]
     # Another failure may only have come first. It counts against a value only where nothing is seen to pass.
     clear = (False,) if any(False in results.values() for _, results in trials) else (False, None)
     terms = [term for block, results in trials for term in _terms(space, block, results, clear)]
     return tuple(sorted(terms, key=lambda term: term.place))
+
+
+def _last_step(space: Space, failing: Config, passing: Config, test: Test) -> tuple[Config, Block | None]:
+    """Walks from one config toward the other. The last that fails, and the block whose change makes it pass."""
+    for block in space.blocks:
+        step = block.put(block.row_of(passing), failing)
+        (result,) = test([step])
+        if result is False:
+            return failing, block
+        failing = step if result else failing
+    return failing, None
 
 
 def _suspects(space: Space, failing: Config, test: Test) -> tuple[Config, list[Block]]:

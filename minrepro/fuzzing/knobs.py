@@ -55,12 +55,13 @@ class Knobs:
             launch = knob.set(launch, value)
         return launch
 
-    def change_between(self, failing: Config, passing: Config) -> Change | None:
-        """Where they differ in one setting, and a control can be made of it."""
-        differing = [(knob, new) for knob, old, new in zip(self.each, failing, passing, strict=True) if old != new]
-        if len(differing) != 1 or (change := differing[0][0].change) is None:
-            return None
-        return Change(change.kind, change.name, differing[0][1])
+    def cure(self, failing: Config, passing: Sequence[Config]) -> tuple[Config | None, Change | None]:
+        """The first of `passing` that one change leads to, with that change; or else just the first."""
+        for config in passing:
+            differing = [(knob, new) for knob, old, new in zip(self.each, failing, config, strict=True) if old != new]
+            if len(differing) == 1 and (change := differing[0][0].change):
+                return config, Change(change.kind, change.name, differing[0][1])
+        return next(iter(passing), None), None
 
 
 def _knob(dimension: Dimension, launch: Launch, settings: Sequence[Setting], declared: Sequence[Option]) -> Knob:

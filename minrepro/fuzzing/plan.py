@@ -14,7 +14,7 @@ Pair = tuple[Level, Level]
 
 STARTS = 4  # drawn configs that are improved for each choice; more hardly raises the coverage per run
 ROWS_TRIED = 24  # of a block, for each start
-DRAWS_AT_ONCE = 200
+DRAWS_AT_ONCE = 100
 TRIES_PER_PAIR = 3  # a pair that has only been in configs that failed may have been hidden by that failure
 RETRY_WORTH = 0.25  # of such a pair, against one that has never run
 FRUITLESS_DRAWS = 1000  # in a row, after which the space counts as used up

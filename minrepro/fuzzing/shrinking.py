@@ -13,6 +13,7 @@ from minrepro.launch.launch import Launch
 from minrepro.launch.run import Json
 from minrepro.pipeline.options import ShrinkOptions
 from minrepro.pipeline.progress import Observer
+from minrepro.pipeline.shrink import shrink
 from minrepro.report.command import as_written, swappable_files
 from minrepro.report.output import write_file
 
@@ -22,12 +23,9 @@ START = "start"  # in a finding's folder: the config files as they were when it 
 def shrink_finding(
     session: Session, command: Command, group: Group, options: ShrinkOptions, observer: Observer
 ) -> dict[str, Json]:
-    from minrepro.pipeline.shrink import shrink
-
     example = session.campaign.example(group)
     launch = _with_files_on_disk(session.launch, session.knobs.launch(example), options.out / START)
-    passing = session.campaign.nearest_passing(example)
-    control = passing and session.knobs.change_between(example, passing)
+    _, control = session.knobs.cure(example, session.campaign.passing_near(example))
     passes_with = options.passes_with or (spell(control) if control else None)
     asked = replace(options, failure=group.outcome.flags, passes_with=passes_with, overwrite=True)
     return shrink(_words(command, launch), asked, observer, cwd=launch.cwd, environ=launch.ambient)

@@ -58,8 +58,7 @@ def warnings(campaign: Campaign) -> list[str]:
 
 def _finding(campaign: Campaign, knobs: Knobs, group: Group, name: str) -> dict[str, Json]:
     example = campaign.example(group)
-    passing = campaign.nearest_passing(example)
-    control = passing and knobs.change_between(example, passing)
+    passing, control = knobs.cure(example, campaign.passing_near(example))
     return {
         "name": name,
         "summary": group.outcome.summary,
