@@ -108,7 +108,7 @@ def show_findings(report: Mapping[str, Json], out: Path) -> None:
         say(f"Rejected {_count(reason['configs'], 'config')}: {reason['reason']}", "dim")
     configs, coverage = report["configs"], report["coverage"]
     covered = "the whole space" if coverage["complete"] else _share(coverage["pairs_covered"], coverage["pairs"])
-    ending = {None: "", "budget": " Stopped at the budget.", "interrupted": " Interrupted."}[report["stopped"]]
+    ending = {"finished": "", "budget": " Stopped at the budget.", "interrupted": " Interrupted."}[report["stopped"]]
     say(
         f"{_count(len(numbers), 'finding')} in {_count(configs['run'], 'config')} ({_tally(configs)}), "
         f"covering {covered}.{ending} See {out / 'report.json'}",

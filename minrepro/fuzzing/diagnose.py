@@ -28,10 +28,10 @@ def diagnose(space: Space, failing: Config, usual: Config, test: Test, passed: C
         against = [config for config in passed() if holds(clause, config)]
         if not against:
             return clause
-        moved, block = _last_step(space, example, min(against, key=lambda config: distance(config, example)), test)
-        if block is None or block in suspects:
+        moved, missed = _last_step(space, example, min(against, key=lambda config: distance(config, example)), test)
+        if missed is None or missed in suspects:
             return clause
-        example, suspects = moved, [*suspects, block]
+        example, suspects = moved, [*suspects, missed]
 
 
 def _clause(space: Space, suspects: list[Block], example: Config, test: Test) -> Clause:

@@ -1,11 +1,9 @@
 """The stages of a fuzz run, in order: watch, search, shrink, write."""
 
 import os
-import signal
-import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from minrepro.errors import MinreproError, UsageError
@@ -20,9 +18,11 @@ from minrepro.fuzzing.store import FINDINGS, FORMAT, Known, Store
 from minrepro.fuzzing.summary import summarize, warnings
 from minrepro.launch.command import Command, read_command
 from minrepro.launch.run import Json
+from minrepro.pipeline.shrink import sandbox_for
+from minrepro.pipeline.stopping import Stopping
 from minrepro.report.document import REPORT
 from minrepro.report.redact import Redactor
-from minrepro.sandbox.choose import SandboxOptions, open_sandbox
+from minrepro.sandbox.choose import open_sandbox
 from minrepro.search.runner import Runner, Stopped
 
 SHORTEST_SHRINK = 5.0  # seconds; with less left of the budget, a shrink could not even watch its command
@@ -45,41 +45,38 @@ def run_fuzz(
     spec = read_spec(options.vary, options.space, options.constraints)
     space = Space(spec, common.seed) if spec else None
     store = Store(common.out)
-    local = common.sandbox.place == "local" or (common.sandbox.place == "docker" and not common.sandbox.image)
+    local = common.sandbox.image is None and common.sandbox.kind != "ssh"
     command = read_command(words, cwd or os.getcwd(), os.environ if environ is None else environ, local=local)
-    common = replace(common, sandbox=_sandbox_for(command, common.sandbox))
+    common = replace(common, sandbox=sandbox_for(command, common.sandbox))
     options = replace(options, common=common)
 
-    stopped = None
-    with _sigterm_as_interrupt():
-        with closing(open_sandbox(common.sandbox, command.python)) as sandbox:
-            runner = Runner(sandbox)
-            with _stopping_after(common.budget, runner):
-                try:
-                    session = Session(command, space, judge, options, runner, store, observer)
-                except Stopped:
-                    raise UsageError("The budget ran out before the command had run once. Raise --budget.") from None
-                for note in sandbox.notes:
-                    observer.note(note)
-                try:
-                    session.search()
-                    stopped = "budget" if session.out_of_time else None
-                except Stopped:
-                    stopped = "budget"
-                except KeyboardInterrupt:
-                    stopped = "interrupted"
-        results = _Results(session, store, options, started, runner.runs, stopped)
-        for note in results.notes:
-            observer.note(note)
-        results.save()
-        if options.shrink and stopped != "interrupted":
-            results.shrink_all(command, observer)
-        return results.save()
+    with closing(open_sandbox(common.sandbox, command.python)) as sandbox:
+        runner = Runner(sandbox)
+        with Stopping(runner, common.budget) as stopping:
+            try:
+                session = Session(command, space, judge, options, runner, store, observer)
+            except Stopped:
+                if stopping.reason == "interrupted":
+                    raise KeyboardInterrupt from None
+                raise UsageError("The budget ran out before the command had run once. Raise --budget.") from None
+            for note in sandbox.notes:
+                observer.note(note)
+            with suppress(Stopped):
+                session.search()
+            stopping.wind_up()
+    stopped = "budget" if session.out_of_time and stopping.reason == "finished" else stopping.reason
+    results = _Results(session, store, options, started, runner.runs, stopped)
+    for note in results.notes:
+        observer.note(note)
+    results.save()
+    if options.shrink and stopped != "interrupted":
+        results.shrink_all(command, observer)
+    return results.save()
 
 
 class _Results:
     def __init__(
-        self, session: Session, store: Store, options: FuzzOptions, started: float, runs: int, stopped: str | None
+        self, session: Session, store: Store, options: FuzzOptions, started: float, runs: int, stopped: str
     ) -> None:
         self._session, self._store, self._common = session, store, options.common
         self._started, self._runs, self._stopped = started, runs, stopped
@@ -111,13 +108,13 @@ class _Results:
             try:
                 stopped = shrink_finding(self._session, command, group, options, observer)["stopped"]
                 self._written.add(name)
-                self._shrunk.update([] if stopped else [name])
+                self._shrunk.update([name] if stopped == "finished" else [])
             except MinreproError as problem:
-                stopped, self._problems[name] = None, str(problem)
+                stopped, self._problems[name] = "finished", str(problem)
                 observer.note(f"{name} was not shrunk. {problem}")
             except KeyboardInterrupt:
                 stopped = "interrupted"
-            self._stopped = stopped or self._stopped
+            self._stopped = self._stopped if stopped == "finished" else stopped
             self.save()
             if stopped == "interrupted":
                 return
@@ -153,32 +150,3 @@ class _Results:
         known = [Known(each["name"], each["summary"], each["config"], each["name"] in self._shrunk) for each in found]
         self._store.save(report, [*known, *(each for each in earlier if each not in fixed)])
         return report
-
-
-def _sandbox_for(command: Command, sandbox: SandboxOptions) -> SandboxOptions:
-    if command.ranks is None:
-        return sandbox
-    return replace(sandbox, kind="slurm", ranks=command.ranks, srun_args=(*sandbox.srun_words, *command.srun_args))
-
-
-@contextmanager
-def _stopping_after(seconds: float | None, runner: Runner) -> Iterator[None]:
-    timer = threading.Timer(min(seconds or threading.TIMEOUT_MAX, threading.TIMEOUT_MAX), runner.stop)
-    timer.daemon = True
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-
-
-@contextmanager
-def _sigterm_as_interrupt() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL if before is None else before)

@@ -127,9 +127,7 @@ def test_the_folder_of_a_shrink_is_not_taken(project, tmp_path):
         fuzz(project, vary=SPACE)
 
 
-@pytest.mark.parametrize(
-    ("vary", "status", "shown"), [("--tp=1,2", 1, "when        tp=2"), ("--tp=1", 0, "0 findings")]
-)
+@pytest.mark.parametrize(("vary", "status", "shown"), [("--tp=1,2", 1, "FAIL #1"), ("--tp=1", 0, "0 findings")])
 def test_the_command(project, vary, status, shown):
     words = ["fuzz", f"--vary={vary}", "--no-shrink", "--", sys.executable, "train.py", "c.json", "--kernel", "flash"]
     done = subprocess.run([sys.executable, "-m", "minrepro", *words], cwd=project, capture_output=True, text=True)
