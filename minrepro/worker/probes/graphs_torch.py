@@ -7,6 +7,7 @@ import re
 import sys
 import tempfile
 import threading
+import traceback
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -112,6 +113,11 @@ def program_stack() -> list[list[Any]]:
     return waiting + hooks.live_stack()
 
 
+def stack_key() -> int:
+    """The same whenever the running stack is, and far cheaper."""
+    return hash(tuple((id(frame.f_code), frame.f_lasti) for frame, _ in traceback.walk_stack(sys._getframe())))
+
+
 def locate(torch_xla: ModuleType) -> None:
     """Reports each operation's stack once, and once more if its Python scalars change from step to step."""
     from torch.utils._python_dispatch import TorchDispatchMode
@@ -123,15 +129,16 @@ def locate(torch_xla: ModuleType) -> None:
 
     class Locating(TorchDispatchMode):  # type: ignore[misc]
         def __torch_dispatch__(self, operation: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            caller = sys._getframe(1)
-            while caller.f_back and caller.f_code.co_name in ("inner", "_fn"):  # Dynamo's wrappers of this method
-                caller = caller.f_back
-            key = (caller.f_code, caller.f_lasti, operation)
+            key = (stack_key(), operation)
             if key not in stacks:
                 stacks[key] = (operation.name().partition(".")[0], program_stack())
                 hooks.emit("operation", name=stacks[key][0], stack=stacks[key][1], before=None, after=None)
             now.setdefault(key, []).append([x for x in tree_leaves((args, kwargs)) if isinstance(x, int | float)])
-            return operation(*args, **(kwargs or {}))
+            result = operation(*args, **(kwargs or {}))
+            to_host = stacks[key][0] == "aten::_to_copy" and result.device.type == "cpu"
+            if to_host or stacks[key][0] == "aten::_local_scalar_dense":  # these end a graph too
+                compare_steps()
+            return result
 
     def compare_steps() -> None:
         for key, calls in now.items():

@@ -63,7 +63,9 @@ def _stack_within(outer: Callable[[], Stack], traceback: Any) -> Stack:
     traced = max((n for n, frame in enumerate(stack) if frame[2].startswith("trace_to_")), default=0)
     if all(frame[0].startswith((_JAX_FOLDER, "<")) or frame[0] == contextlib.__file__ for frame in stack[traced:]):
         return outer()
-    return stack if stack[0][:1] == outer()[0][:1] else outer() + stack
+    # Recent versions keep only the frames within the traced function.
+    is_whole = any(frame[2] == "<module>" or frame[2].startswith("_bootstrap") for frame in stack)
+    return stack if is_whole else outer() + stack
 
 
 def _bind(equation: Any, *args: Any) -> list[Any]:

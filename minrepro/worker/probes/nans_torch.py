@@ -3,7 +3,6 @@
 import collections
 import functools
 import re
-import sys
 import threading
 from types import ModuleType
 from typing import Any
@@ -15,7 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from torch.utils._pytree import tree_leaves
 
 from .. import hooks
-from .graphs_torch import after_each_sync, program_stack
+from .graphs_torch import after_each_sync, program_stack, stack_key
 from .nans_marks import KINDS, Mark, Marks, Site, Value, arrived, holds, mark_result, through
 
 _READS = ("item", "tolist", "numpy", "__float__", "__format__", "__repr__")
@@ -119,12 +118,7 @@ class _Following(TorchDispatchMode):  # type: ignore[misc]
     def _site(self, name: str) -> tuple[int, Site]:
         node = torch._C._current_autograd_node()
         forward = node.metadata.get("traceback_") if node is not None else None
-        frames = []
-        frame: Any = sys._getframe(1)
-        while frame:
-            frames.append((id(frame.f_code), frame.f_lasti))
-            frame = frame.f_back
-        key = hash((name, "".join(forward or ()), *frames))
+        key = hash((name, "".join(forward or ()), stack_key()))
         self._steps[key] += 1
         if key not in self._stacks:
             stack = program_stack()
