@@ -13,7 +13,7 @@ from minrepro.pipeline import shrink as pipeline
 from minrepro.pipeline.options import ShrinkOptions
 from minrepro.pipeline.progress import Observer
 from minrepro.pipeline.request import control_of
-from minrepro.predicates.check import Candidate
+from minrepro.predicates.checks import Candidate
 from minrepro.predicates.choose import FailureOptions
 from minrepro.sandbox.choose import SandboxOptions
 
