@@ -20,6 +20,7 @@ SHARED_MEMORY = "16g"  # what the documented TPU recipe gives
 _NOT_OF_THE_ENVIRONMENT = ("/proc", "/sys", "/dev", "/run", "/boot", "/lost+found")
 _PROJECT_MARKS = (".git", "pyproject.toml", "setup.py")
 _TPU_NODES = ("/dev/accel[0-9]*", "/dev/vfio/*")
+_TPU_CAPABILITIES = ("SYS_RESOURCE", "IPC_LOCK")  # libtpu locks its buffers in memory
 
 
 class Bind(NamedTuple):
@@ -71,7 +72,7 @@ def settings(
         "tmpfs": {SCRATCH: "rw,exec,mode=1777"},
         "read_only": True,
         "auto_remove": True,
-        "init": True,
+        "init": bool(options.image),  # it is mounted in /sbin, which is otherwise the host's and read-only
         "network_mode": "host",
         "cap_add": capabilities,
         "security_opt": ["apparmor=unconfined", "label=disable"],
@@ -89,7 +90,7 @@ def settings(
         nodes = sorted(node for pattern in _TPU_NODES for node in glob.glob(pattern) if not os.path.isdir(node))
         host["devices"] = [f"{node}:{node}:rw" for node in nodes]
         host["ulimits"] = [Ulimit(name="memlock", soft=-1, hard=-1)]
-        capabilities += ["SYS_RESOURCE", "IPC_LOCK"]
+        capabilities += _TPU_CAPABILITIES
     # Root in a rootless engine is the user outside it.
     rootless = any("rootless" in option for option in engine.get("SecurityOptions") or ())
     return Settings("0:0" if rootless else f"{os.getuid()}:{os.getgid()}", {"TMPDIR": SCRATCH}, host)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from . import linux, processes, space
 from .channel import Channel
 from .jail import Jail, Needs, children_among, fork, signal_all
-from .view import Layout, View, mount_points
+from .view import Layout, View, is_within, mount_points, write_stand_in
 
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 0x1
 _NEARLY_FULL = 0.99  # a write that fails for lack of space may leave a little
@@ -108,12 +108,12 @@ class NamespaceJail(Jail):
             folders |= {_nearest_folder(word) for word in (*needs.mentioned, "/var/tmp") if word.startswith("/")}
             folders = {folder for folder in folders if folder == os.path.realpath(needs.cwd) or _is_ours(folder)}
         files = {os.path.realpath(path): content for path, content in needs.files.items()}
-        holes = {hole: hole for hole in maker.holes if os.path.exists(hole)}
-        for path in files:  # a file of the job in a hole would be hidden by it
-            if any(path.startswith(hole.rstrip("/") + "/") or path == hole for hole in holes):
+        missing = [path for path in (*files, *folders) if not os.path.lexists(path)]
+        holes = {part: part for hole in maker.holes for part in _around(hole, missing)}
+        for path in files:  # a hole would show the real file
+            if any(is_within(path, hole) for hole in holes):
                 holes[path] = f"{self._space}/file{len(holes)}"
-                with open(holes[path], "wb") as file:
-                    file.write(files[path])
+                write_stand_in(holes[path], files[path], path)
         return Layout(files, folders, {**holes, f"{maker.scratch}/job": f"{self._space}/job"})
 
     def processes(self, leader: int) -> list[int]:
@@ -140,6 +140,14 @@ class NamespaceJail(Jail):
             os.close(namespace)
         if not self._maker.in_memory:
             space.remove(self._space)
+
+
+def _around(hole: str, missing: list[str]) -> list[str]:
+    """The parts of a hole that can stay open when the job's `missing` paths are to appear without being made there."""
+    if not any(is_within(path, hole) for path in missing):
+        return [hole] if os.path.exists(hole) else []
+    entries = os.scandir(hole) if os.path.isdir(hole) else ()
+    return [part for entry in entries if not entry.is_symlink() for part in _around(entry.path, missing)]
 
 
 def _nearest_folder(path: str) -> str:

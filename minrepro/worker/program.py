@@ -70,6 +70,8 @@ def _forget_the_server() -> None:
         generator.seed()
     if (torch := sys.modules.get("torch")) and torch.initial_seed() != _TORCH_FIXED_SEED:
         torch.default_generator.seed()
+    for folder in [folder for folder, finder in sys.path_importer_cache.items() if finder is None]:
+        del sys.path_importer_cache[folder]  # the job's files may have made it
     if tempfile := sys.modules.get("tempfile"):
         vars(tempfile)["tempdir"] = None
 

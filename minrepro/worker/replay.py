@@ -55,6 +55,7 @@ class Replay:
             for cause in causes:
                 self._brings_in.setdefault(cause, set()).add(reader)
         self._reached: set[str] = set()
+        self._written: dict[bytes, bytes] = {}  # by imports, which would do so in any server
 
     def start(self, give_up: Callable[[Variables], NoReturn]) -> None:
         """`give_up` gets the variables that another server would have to import with."""
@@ -76,9 +77,11 @@ class Replay:
         self._reached |= readers
         due = [access for access in self._pending if access.module in readers]
         self._pending = [access for access in self._pending if access.module not in readers]
-        before = os.environ.copy()
-        if different := [access.name for access in due if not _replay(access)]:
-            self._give_up(_as_found(different, before))
+        found = dict(os.environ._data)  # type: ignore[attr-defined]
+        if different := {access.name for access in due if not _replay(access)}:
+            own = {name: value for name, value in found.items() if self._written.get(name) != value}
+            self._give_up(_demands(due, different, {os.fsdecode(name): os.fsdecode(own[name]) for name in own}))
+        self._written.update(os.environ._data.items() - found.items())  # type: ignore[attr-defined]
 
 
 def _replay(access: Access) -> bool:
@@ -110,5 +113,7 @@ def _configure_jax(name: str, value: str | None) -> bool:
     return True
 
 
-def _as_found(names: list[str], environment: dict[str, str]) -> Variables:
+def _demands(due: list[Access], different: set[str], environment: dict[str, str]) -> Variables:
+    """Those that agreed are named too, since the program may have set them, and the next server must have them."""
+    names = different | {access.name for access in due} - {*FLAG_LISTS, *JAX_SETTINGS}
     return {name: matching(name, environment) if name.endswith("*") else environment.get(name) for name in names}

@@ -16,6 +16,7 @@ from collections.abc import Sequence
 from . import hardware, space
 from .channel import Message
 from .confinement import Confinement, supervise
+from .jail import fork
 from .job import JobRunner, forbid_core_dumps
 from .monitor import Caller
 from .servers import Cancelled
@@ -27,19 +28,20 @@ _FOLDER = os.path.dirname(os.path.abspath(__file__))
 def main(arguments: Sequence[str]) -> None:
     settings, scratch = json.loads(arguments[0]), os.path.dirname(_FOLDER)
     voice = _Voice(int(os.environ.get(arguments[1], arguments[1])), settings["longest_line"])
+    compiler = fork(lambda: compileall.compile_dir(_FOLDER, quiet=2), [], lambda _: None)
     try:
         warnings.simplefilter("ignore")  # of forking with threads; those children touch no lock
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: sys.exit(1))
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         forbid_core_dumps()
-        compileall.compile_dir(_FOLDER, quiet=2)
         os.mkdir(cache := f"{scratch}/cache")
         holes = (cache, *map(os.path.realpath, settings["allow_write"]))
         supervise(
             scratch, holes, settings["slots"], settings["confinement"], lambda how: _Desk(how, cache, voice).serve()
         )
     finally:
+        os.waitpid(compiler, 0)
         space.remove(scratch)
 
 

@@ -1,0 +1,85 @@
+"""Builds jobs for the sandbox tests."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import textwrap
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+from minrepro.launch.run import Job
+from minrepro.sandbox.choose import SandboxOptions, open_sandbox
+
+ENV = {"PATH": os.defpath, "LANG": "C.UTF-8"}
+FAILURES = {"failure": {}}
+
+
+def script(folder, source, *args, python=sys.executable, options=(), env=(), files=(), **fields):
+    """A job that runs `source` as main.py in `folder`. `files` are by their path from there."""
+    texts = {"main.py": source, **dict(files)}
+    laid = {str(Path(folder) / name): textwrap.dedent(text).encode() for name, text in texts.items()}
+    return Job((python, *options, "main.py", *args), str(folder), {**ENV, **dict(env)}, laid, **fields)
+
+
+@contextlib.contextmanager
+def opened(python=sys.executable, confinement=None, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        if confinement:
+            patch.setenv("MINREPRO_CONFINEMENT", confinement)
+        sandbox = open_sandbox(SandboxOptions(**options), python)
+    with contextlib.closing(sandbox):
+        yield sandbox
+
+
+def printed(run):
+    assert (run.status, run.fault) == (0, None), run.stderr
+    return run.stdout.strip()
+
+
+def processes_with(word):
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if word.encode() in path.read_bytes():
+                found.append(int(path.parent.name))
+    return found
+
+
+def eventually(condition, patience=60):
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+_OWNER = """
+import sys
+from tests.sandbox.jobs import opened, script
+kind, folder, mark = sys.argv[1:]
+with opened(kind=kind) as sandbox:
+    sandbox.run(script(folder, f"import os; os.execvp('sh', ['sh', '-c', 'sleep 600; : job-{mark}'])"))
+"""
+
+
+@contextlib.contextmanager
+def killed_owner(kind, folder, **variables):
+    """Within this a process runs a job. Then it gets `kill -9`, and the job must end."""
+    mark = uuid.uuid4().hex
+    env = {**os.environ, **variables}
+    owner = subprocess.Popen([sys.executable, "-c", _OWNER, kind, folder, mark], env=env, cwd=Path(__file__).parents[2])
+    try:
+        eventually(lambda: processes_with(f"job-{mark}"))
+        yield
+    finally:
+        owner.kill()
+        owner.wait()
+    eventually(lambda: not processes_with(f"job-{mark}"))
+
+
+def other_python(variable):
+    return os.environ.get(variable) or pytest.skip(f"{variable} is not set")
