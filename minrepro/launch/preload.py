@@ -16,16 +16,17 @@ _NEVER = re.compile(
 
 
 def preloadable(
-    program: Program, code: Collection[str], main: str | None, installed: Collection[str]
+    program: Program, code: Collection[str], others: Collection[str | None], installed: Collection[str]
 ) -> tuple[str, ...]:
     """The imports that no library made at its own top level, in order; they bring the rest with them.
 
     `code` is the paths of the project's modules, and `installed` its top-level packages that libraries can import.
+    `others` are files that are no library either: the one that was started, and those that the run generated.
     The sandbox itself finds the imports that start a thread or a backend.
     """
     libraries: dict[str, Event] = {}
     for event in program.of_kind("source"):
-        if event["name"] and event["path"] not in code and event["path"] != main:
+        if event["name"] and event["path"] not in code and event["path"] not in others:
             libraries.setdefault(event["path"], event)
     unsafe = {event["importer"] for event in program.of_kind("source") if event["path"] in code}
     tainted = _importers_of(installed, libraries)

@@ -47,8 +47,8 @@ def failing_program(run: Run) -> Program:
         said = "\n".join(run.stderr.strip().splitlines()[-5:])
         raise UsageError(
             f"The command ended with status {run.status}, and no Python process was seen in it. minrepro needs "
-            "CPython 3.10 or later, started without -I, -E or -S. A shell script should add to PYTHONPATH, not replace it."
-            + (f"\nIt printed:\n{said}" if said else "")
+            "CPython 3.10 or later, started without -I, -E or -S. "
+            "A shell script should add to PYTHONPATH, not replace it." + (f"\nIt printed:\n{said}" if said else "")
         )
     # The last of equals: a shell script stops at its failure, and a child is nearer to it than its parent.
     return max(reversed(programs), key=lambda program: _suspicion(program, programs, run))

@@ -58,7 +58,7 @@ def discover(command: Command, run: Run, include: Sequence[str] = ()) -> Project
     if not target:
         raise UsageError("The Python process that fails reads its program from stdin. Save the program as a file.")
     scope = Scope(program, include)
-    notes = [*command.notes, *scope.notes]
+    notes = list(command.notes)
     modules, files = _read_code(command, scope, notes)
     cwd = program.start["cwd"]
     if target[0] == "-c":
@@ -75,7 +75,7 @@ def discover(command: Command, run: Run, include: Sequence[str] = ()) -> Project
     notes += [
         f"{name} ran from a source tree, so no version in the script's header can stand for it." for name in unpinnable
     ]
-    preload = preloadable(program, {*modules, *files}, scope.main, included)
+    preload = preloadable(program, {*modules, *files}, {scope.main, *scope.made}, included)
     return Project(launch, large, preload, included, unpinnable, tuple(notes), _functions_called(program, modules))
 
 
@@ -113,10 +113,9 @@ def _read_code(command: Command, scope: Scope, notes: list[str]) -> tuple[dict[s
 
 
 def _read_data(command: Command, scope: Scope, code: set[str]) -> tuple[dict[str, bytes], tuple[str, ...]]:
-    made = {event["path"] for event in scope.program.of_kind("wrote")}
     ran = {event["path"] for event in scope.program.of_kind("source")}
     reads = {event["path"]: event for event in reversed(scope.program.of_kind("read"))}
-    wanted = [reads[path] for path in reversed(reads) if path not in made | ran | code and scope.holds_data(path)]
+    wanted = [reads[path] for path in reversed(reads) if path not in scope.made | ran | code and scope.holds_data(path)]
     files: dict[str, bytes] = {}
     room = FILES_BUDGET
     for event in sorted(wanted, key=lambda event: event["size"])[:MOST_FILES]:

@@ -19,11 +19,11 @@ _METADATA = re.compile(r"\.(dist|egg)-info/|\.(pth|so|pyi)$|/pyvenv\.cfg$")
 
 
 class Scope:
-    """`sources` are the project's files that ran, in order. `main` is the path of the one that the process started."""
+    """`sources` are the project's files that ran, in order, and `main` is the path of the one that the process
+    started. `made` is what it wrote itself."""
 
     def __init__(self, program: Program, include: Sequence[str]) -> None:
         self.program = program
-        self.notes: list[str] = []
         self._ran = list({event["path"]: event for event in reversed(program.of_kind("source"))}.values())[::-1]
         self._packages = {self._checked(name) for name in include}
         self._framework_folders = {
@@ -37,7 +37,8 @@ class Scope:
         if self._console_script:
             started = [event for event in self._ran if event["importer"] == self.main]
         self._packages |= {_top(event) for event in started if event["name"]} - FRAMEWORKS - PLUMBING
-        self.sources = [event for event in self._ran if self._holds_code(event)]
+        self.made = {event["path"] for event in program.of_kind("wrote")}
+        self.sources = [event for event in self._ran if self._holds_code(event) and event["path"] not in self.made]
         self._folders = tuple(
             {folder for event in self.sources if program.is_installed(event["path"]) and (folder := _folder(event))}
         )

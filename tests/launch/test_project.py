@@ -42,7 +42,7 @@ def test_the_launch_that_is_found_fails_alone(sandbox, tmp_path, name):
     launch = discover(command, watch(sandbox, command)).launch
     assert " ".join(launch.target).removeprefix(f"{tmp_path}/env/bin/") == FORMS[name].target
     assert any("def split" in module.text for module in launch.modules.values())
-    assert all(path.startswith(str(tmp_path)) for path in (*launch.modules, *launch.files))
+    assert [path for path in (*launch.modules, *launch.files) if not path.startswith(str(tmp_path))] == []
     assert set(launch.env) <= {"PARTS", "PYTHONPATH", "PJRT_DEVICE", "CPU_NUM_DEVICES", "TPU_SKIP_MDS_QUERY"}
     assert not any("minrepro" in name.lower() for name in launch.ambient)
     scripted = as_script(launch) or launch
@@ -55,7 +55,7 @@ import json, os, sys
 import library, helper
 import runpy; runpy.run_path("settings.py")
 json.load(open("config.json")), open("big.bin", "rb").read(1), open(".netrc").read(), open("/etc/passwd").read()
-open("log.txt", "w").close(); open("log.txt").read()
+open("log.txt", "w").close(); open("log.txt").read(); open("generated.py", "w").close(); import generated
 os.environ.get("READ"), os.environ.copy(), dict(os.environ), os.path.expandvars(sys.argv[1])
 overrides = {name: value for name, value in os.environ.items() if name.startswith("M_")}
 import hooked, user_of_library

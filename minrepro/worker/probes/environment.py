@@ -1,13 +1,17 @@
 """Describes the interpreter, the packages and the devices that a run used. Starts no backend.
 
+A process writes one `environment` event: as soon as JAX has a backend, so that it survives a crash, or else at its end.
 Options: `imports`, the modules whose distributions are wanted besides the frameworks'.
 """
 
+import functools
 import importlib.util
 import os
 import platform
 import sys
+import threading
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any
 
 from .. import hooks
@@ -17,25 +21,50 @@ _ALWAYS = ("jax", "jaxlib", "jax_plugins", "torch", "torch_xla", "libtpu", "nump
 
 
 def install(options: Mapping[str, Any]) -> None:
-    first = os.getpid()
-
-    def describe() -> None:
-        if os.getpid() == first:
-            hooks.emit("environment", **_description(options.get("imports", ())))
-
-    hooks.at_finish(describe)
+    describer = _Describer(options.get("imports", []))
+    hooks.after_import("jax._src.xla_bridge", describer.watch_backends)
+    # Ahead of the exit handlers, in which torch_xla shuts its backend down.
+    threading._register_atexit(describer.describe_at_end)  # type: ignore[attr-defined]
 
 
-def _description(imports: list[str]) -> dict[str, Any]:
-    modules = [*imports, *(name for name in _ALWAYS if name in sys.modules)]
+class _Describer:
+    def __init__(self, imports: list[str]) -> None:
+        self.imports = imports
+        self.pid = os.getpid()
+        self.done = False
+
+    def describe(self, devices: dict[str, Any]) -> None:
+        self.done = True
+        packages = _packages([*self.imports, *(name for name in _ALWAYS if name in sys.modules)])
+        system = f"{platform.system()} {platform.machine()}"
+        hooks.emit("environment", python=platform.python_version(), platform=system, **packages, **devices)
+
+    def describe_at_end(self) -> None:
+        if not self.done and os.getpid() == self.pid:
+            self.describe(_torch_xla_devices() or {"backend": None, "device_kind": None, "device_count": None})
+
+    def watch_backends(self, bridge: ModuleType) -> None:
+        start = bridge.backends
+
+        @functools.wraps(start)
+        def backends() -> Any:
+            started = start()
+            if not self.done and (default := getattr(bridge, "_default_backend", None)):
+                first, *others = default.devices()
+                self.describe(
+                    {"backend": first.platform, "device_kind": first.device_kind, "device_count": 1 + len(others)}
+                )
+            return started
+
+        vars(bridge)["backends"] = backends
+
+
+def _packages(modules: list[str]) -> dict[str, Any]:
     wanted = [name for name in modules if name.partition(".")[0] not in sys.stdlib_module_names]
-    found = providers(wanted, sys.path)
+    found = providers(wanted, sys.path) if wanted else {}
     return {
-        "python": platform.python_version(),
-        "platform": f"{platform.system()} {platform.machine()}",
         "distributions": {each.name: each.version for provided in found.values() for each in provided},
         "unprovided": [name for name in wanted if not found[name] and _exists(name)],
-        **(_jax_devices() or _torch_xla_devices() or {"backend": None, "device_kind": None, "device_count": None}),
     }
 
 
@@ -44,20 +73,10 @@ def _exists(name: str) -> bool:
     return top in sys.modules or importlib.util.find_spec(top) is not None
 
 
-def _jax_devices() -> dict[str, Any] | None:
-    if not getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", None):
-        return None
-    try:
-        devices = sys.modules["jax"].devices()
-    except RuntimeError:  # one backend started and the wanted one did not
-        return None
-    return {"backend": devices[0].platform, "device_kind": devices[0].device_kind, "device_count": len(devices)}
-
-
-def _torch_xla_devices() -> dict[str, Any] | None:
+def _torch_xla_devices() -> dict[str, Any]:
     native = getattr(sys.modules.get("torch_xla"), "_XLAC", None)
     if native is None or not native._xla_runtime_is_initialized():
-        return None
+        return {}
     devices = native._xla_get_all_runtime_devices()
     backend = devices[0].partition(":")[0].lower()
     kind = native._xla_device_kind(devices[0]) if hasattr(native, "_xla_device_kind") else backend

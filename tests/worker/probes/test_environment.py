@@ -16,7 +16,7 @@ def described(tmp_path, code, imports=(), python=sys.executable):
     sandbox = open_sandbox(SandboxOptions(jobs=1), python)
     try:
         probes = {"environment": {"imports": list(imports)}}
-        run = sandbox.run(Job((python, "-c", code), str(tmp_path), env, probes=probes, cold=True))
+        run = sandbox.run(Job((python, "-c", code), str(tmp_path), env, probes=probes, timeout=300, cold=True))
     finally:
         sandbox.close()
     (event,) = run.of_kind("environment")
@@ -31,7 +31,9 @@ def test_a_failing_program_is_described(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("code", "devices"), [("", (None, None)), ("jax.devices()", ("cpu", 2))])
+@pytest.mark.parametrize(
+    ("code", "devices"), [("", (None, None)), ("jax.devices(); import os; os.abort()", ("cpu", 2))]
+)
 def test_jax_devices_are_given_only_if_the_program_used_them(tmp_path, code, devices):
     event = described(tmp_path, f"import jax; {code}")
     assert (event["backend"], event["device_count"]) == devices
