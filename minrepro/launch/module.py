@@ -9,7 +9,9 @@ from minrepro.launch.fstrings import unparse
 from minrepro.launch.nodes import Origin, carry_identity, mark_origins, origin_of, walk
 from minrepro.launch.run import Frame
 
-_TOKEN = re.compile(r"""[rbfRBF]{0,2}(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")|#.*|\d[\w.]*|\w+|[-+*/<>=!:]=|\*\*|//|\S""")
+_TOKEN = re.compile(
+    r"""[rbfRBF]{0,2}(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")|#.*|\d[\w.]*|\w+|[-+*/<>=!:]=|\*\*|//|\S"""
+)
 BYTES_PER_TOKEN = 16  # so that what hides in a long string or a data file still counts
 
 

@@ -68,7 +68,7 @@ class Liveness:
             return None if statement.name.startswith("__") or self._is_subclass(piece) else [statement.name, *binds]
         if in_class and not isinstance(statement, ast.Pass | ast.Expr):
             return None
-        if isinstance(statement, (ast.Pass, *_BLOCKS)) or isinstance(statement, Definition):
+        if isinstance(statement, (ast.Pass, *_BLOCKS, Definition)):
             return binds
         if isinstance(statement, Import):
             return None if statement.names[0].name == "*" else binds
@@ -123,9 +123,12 @@ class Liveness:
         self._entered.add(owner)
         for piece in self._members[owner]:
             needs = self.provides[piece]
-            if needs is None or not self.needed.isdisjoint(needs) or self.is_spared(piece):
-                self._pending.append(piece)
-            elif not isinstance(piece.statement, Definition) and self.leads_to_failure(piece):
+            if (
+                needs is None
+                or not self.needed.isdisjoint(needs)
+                or self.is_spared(piece)
+                or (not isinstance(piece.statement, Definition) and self.leads_to_failure(piece))
+            ):
                 self._pending.append(piece)
 
     def _mark(self, piece: Piece) -> None:
@@ -164,9 +167,9 @@ def unused_already(scopes: Scopes, spared: Spared) -> frozenset[int]:
     def unused(liveness: Liveness) -> Iterable[Piece]:
         for piece in scopes.pieces.values():
             is_reached = piece.scope is scopes.top or scopes.pieces[piece.scope.node] in liveness.live
-            if is_reached and piece not in liveness.live and not _does_nothing(piece.statement):
-                if isinstance(piece.statement, Definition) or piece not in blocks:
-                    yield piece
+            is_whole = isinstance(piece.statement, Definition) or piece not in blocks
+            if is_reached and is_whole and piece not in liveness.live and not _does_nothing(piece.statement):
+                yield piece
 
     kept = {
         *spared.statements,

@@ -35,6 +35,7 @@ from minrepro.passes.syntax import (
 )
 
 _NUMBER = re.compile(r"(?<![\w.'])(?<!_MADE_\()(-?\d+(?:\.\d+)?(?:e-?\d+)?)")
+_SIZE = re.compile(r"(?<=[( ])\d+(?=[,)])")
 Build = Callable[[], Launch | None]
 
 
@@ -82,7 +83,9 @@ class _Cutter:
         if (subject.trace.times_run(statement) or 0) > 1:
             for hollow in (True, False) if self.hints.silent else (False,):
                 builds.append(((id_of(node), "history", hollow), partial(self.history, subject, node, hollow)))
-        for transform in ("", "jit", "grad") if function else ():
+        returned = [n.value for n in walk_own_scope(*function.body) if isinstance(n, ast.Return)] if function else []
+        is_scan_body = any(isinstance(value, ast.Tuple) and len(value.elts) == 2 for value in returned)
+        for transform in ("", "jit", "grad", *["scan"] * is_scan_body) if function else ():
             assert function
             builds.append(((id_of(function), transform), partial(self.function, subject, function, node, transform)))
         return builds
@@ -104,15 +107,20 @@ class _Cutter:
     def function(self, subject: Subject, function: ast.FunctionDef, node: ast.AST, transform: str) -> Launch | None:
         rebuilder = self.rebuilder()
         variables = subject.scopes.inner_scope[function].variables
-        steady = [parameter for parameter in parameters_of(function) if len(variables[parameter.arg].bindings) == 1]
+        is_method = isinstance(subject.scopes.parent[function], ast.ClassDef)
+        carried = parameters_of(function)[is_method:][:1] if transform == "scan" else []
+        steady = [p for p in parameters_of(function) if len(variables[p.arg].bindings) == 1 and p not in carried]
         bare = changed(function, args=define("f", [], []).args, decorator_list=[], returns=None)
-        lifted = rebuilder.lifted(subject, bare, inside=function, given=steady)
+        lifted = rebuilder.lifted(subject, bare, inside=function, given=steady, without_layers=is_method)
         reassigned = [parameter for parameter in parameters_of(function) if parameter not in steady]
         for parameter in reassigned:
             seen = subject.trace.seen(parameter)
             rebuilder.opening.append(assign(parameter.arg, rebuilder.value(seen.last if seen else "None")))
             rebuilder.inputs.update({parameter.arg: seen} if seen else {})
-        body = self.transformed(rebuilder, function.name, lifted.body, transform, [p.arg for p in reassigned])
+        if carried:
+            body = self.scanned(rebuilder, function.name, lifted.body, carried[0].arg)
+        else:
+            body = self.transformed(rebuilder, function.name, lifted.body, transform, [p.arg for p in reassigned])
         return self.script(rebuilder, body, _ambient(subject, node)) if body else None
 
     def transformed(
@@ -125,7 +133,7 @@ class _Cutter:
         ]
         if transform and not (real if transform == "grad" else traced):
             return []
-        name = rebuilder.new_name(name)
+        name = rebuilder.new_name(name.strip("_"))
         parameters = real if transform == "grad" else traced
         opening = [assign(variable, load(f"{variable}_0")) for variable in handed if variable not in parameters]
         for statement in rebuilder.opening:
@@ -142,6 +150,24 @@ class _Cutter:
         if transform == "jit":
             function = changed(function, decorator_list=[rebuilder.value(f"{jax}.jit")])
         return [function, self.shown(rebuilder.value(called.get(transform, f"{name}({listed})")))]
+
+    def scanned(self, rebuilder: Rebuilder, name: str, body: list[ast.stmt], carry: str) -> list[ast.stmt]:
+        """The body of a scan, from a state of zeros, for as many rounds as the longest axis on the failing stack."""
+        operands = (
+            self.subject_of(path).trace.seen(operand)
+            for path, node in failing_places(self.launch, self.hints.stack)
+            for operand in getattr(node, "args", ())
+            if isinstance(node, ast.Call)
+        )
+        lengths = [int(size) for seen in operands if seen and seen.has_array for size in _SIZE.findall(seen.last)]
+        if carry not in rebuilder.inputs or not rebuilder.inputs[carry].traced or not lengths:
+            return []
+        rebuilder.opening.append(
+            assign(carry, rebuilder.value(rebuilder.inputs[carry].last.replace(".ones(", ".zeros(")))
+        )
+        name = rebuilder.new_name("step" if name.startswith("__") else name)
+        scan = rebuilder.value(f"_M_('jax').lax.scan({name}, {carry}, length={max(lengths)})")
+        return [define(name, [carry, "_"], body), self.shown(scan)]
 
     def history(self, subject: Subject, node: ast.AST, hollow: bool) -> Launch | None:
         rebuilder = self.rebuilder(hollow)

@@ -1,6 +1,7 @@
 """Shrinks the files that a launch still reads: text by lines, and stored arrays by rows."""
 
 import ast
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -22,7 +23,7 @@ def _cuts(length: int) -> Iterator[tuple[int, int]]:
     pieces = 2
     while pieces <= MOST_PIECES and pieces < 2 * length:
         bounds = [length * index // pieces for index in range(pieces + 1)]
-        yield from ((start, end) for start, end in reversed(list(zip(bounds, bounds[1:], strict=False))) if start < end)
+        yield from ((start, end) for start, end in reversed(list(itertools.pairwise(bounds))) if start < end)
         pieces *= 2
 
 

@@ -63,13 +63,11 @@ def _is_hollow(function: Function) -> bool:
 
 def drop_unused(subject: Subject) -> Iterator[Edit]:
     for statement in subject.statements:
-        is_unused = id_of(statement) in subject.spared.statements
-        if is_unused and statement not in subject.failing_path:
-            yield edit(statement, {statement: ()})
-        elif is_unused and isinstance(statement, Definition):
-            yield edit(statement, {statement: ()})
-        elif is_unused and isinstance(statement, ast.Assign):
-            yield edit(statement, {statement: standing_for(statement, ast.Expr(statement.value))})
+        if id_of(statement) in subject.spared.statements:
+            if statement not in subject.failing_path or isinstance(statement, Definition):
+                yield edit(statement, {statement: ()})
+            if isinstance(statement, ast.Assign):
+                yield edit((statement, "result"), {statement: standing_for(statement, ast.Expr(statement.value))})
 
 
 def drop_annotations(subject: Subject) -> Iterator[Edit]:

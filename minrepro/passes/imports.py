@@ -21,7 +21,7 @@ from minrepro.passes.syntax import (
 )
 
 _USUAL_ALIASES = {"jax.numpy": "jnp", "numpy": "np", "flax.linen": "nn", "torch.nn.functional": "F"}
-_USUAL_NAMES = {("jax.sharding", "PartitionSpec"): "P"}
+_USUAL_NAMES = {"jax.sharding.PartitionSpec": "P"}
 
 
 class Namer:
@@ -56,7 +56,7 @@ class Namer:
     def _localised(self, node: ast.AST) -> ast.expr | None:
         if called_name(node) == "_FILE_":
             return self._stored(_text_argument(node))
-        attributes = []
+        attributes: list[str] = []
         while isinstance(node, ast.Attribute):
             attributes.insert(0, node.attr)
             node = node.value
@@ -69,12 +69,12 @@ class Namer:
             return attributes
         parts = [module, *attributes]
         for end in range(len(parts), 0, -1):
-            if known := self._aliases.get(".".join(parts[:end])):
-                return [known, *parts[end:]]
-        for end in range(1, len(parts)):
-            home, name = ".".join(parts[:end]), parts[end]
-            if usual := _USUAL_NAMES.get((home, name)):
-                return [self._add(f"{home}.{name}", usual, f"from {home} import {name}", name), *parts[end + 1 :]]
+            path = ".".join(parts[:end])
+            home, _, name = path.rpartition(".")
+            if path not in self._aliases and (usual := _USUAL_NAMES.get(path)):
+                self._add(path, usual, f"from {home} import {name}", name)
+            if path in self._aliases:
+                return [self._aliases[path], *parts[end:]]
         home, _, name = module.rpartition(".")
         if module in _USUAL_ALIASES or not home:
             return [self._add(module, _USUAL_ALIASES.get(module, module), f"import {module}", module), *attributes]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from minrepro.launch.edit import Edit
 from minrepro.launch.nodes import Replacement, changed, rewrite, walk
 from minrepro.passes.renaming import renamings, rewritten_throughout
-from minrepro.passes.scopes import Scopes, Variable
+from minrepro.passes.scopes import Scope, Scopes, Variable
 from minrepro.passes.subject import Subject, edit
 from minrepro.passes.syntax import (
     assign,
@@ -78,6 +78,7 @@ def _reads_well(scopes: Scopes, value: ast.expr, use: ast.Name) -> bool:
 
 def inline_functions(subject: Subject) -> Iterator[Edit]:
     scopes = subject.scopes
+    taken: dict[Scope, set[str]] = {}  # shared by the edits to one scope, since they may be made together
     for node in subject.nodes:
         if not isinstance(node, ast.Call):
             continue
@@ -94,8 +95,9 @@ def inline_functions(subject: Subject) -> Iterator[Edit]:
             continue
         arguments = bind_arguments(callee, node)
         if arguments is not None and _means_the_same(scopes, callee, node):
-            if changes := _inlined(scopes, callee, node, arguments):
-                yield edit(node, changes)
+            names = taken.setdefault(scopes.scope_at[node], set())
+            names |= _names_outside(scopes, callee, node)
+            yield edit(node, _inlined(scopes, callee, node, arguments, names) or {})
 
 
 def bind_arguments(callee: ast.FunctionDef | ast.Lambda, call: ast.Call) -> dict[str, ast.expr] | None:
@@ -117,12 +119,15 @@ def bind_arguments(callee: ast.FunctionDef | ast.Lambda, call: ast.Call) -> dict
 
 
 def _inlined(
-    scopes: Scopes, callee: ast.FunctionDef | ast.Lambda, call: ast.Call, arguments: dict[str, ast.expr]
+    scopes: Scopes,
+    callee: ast.FunctionDef | ast.Lambda,
+    call: ast.Call,
+    arguments: dict[str, ast.expr],
+    taken: set[str],
 ) -> Changes | None:
     body: list[ast.stmt] = [ast.Return(callee.body)] if isinstance(callee, ast.Lambda) else callee.body
     is_expression = len(body) == 1 and isinstance(body[0], ast.Return | ast.Pass)
     own = scopes.inner_scope[callee].variables
-    taken = _names_outside(scopes, callee, call)
     changes: Changes = {}
     opening: list[ast.stmt] = []
     for name, variable in own.items():
@@ -135,7 +140,7 @@ def _inlined(
         changes.update(renamings(scopes, variable, new_name))
         if value:
             opening.append(assign(new_name, value))
-    result = fresh_name("result", taken | own.keys())
+    taken.add(result := fresh_name("result", taken | own.keys()))
     flat = _single_exit(_declared_for(scopes, call, rewritten_throughout(ast.Module(body, []), changes).body), result)
     if flat is None:
         return None
@@ -163,7 +168,7 @@ def _names_outside(scopes: Scopes, callee: ast.AST, call: ast.Call) -> set[str]:
     scope = scopes.scope_at[call]
     names = (node for node in walk(scope.node, callee) if isinstance(node, ast.Name))
     visible = {name.id for name in names if scopes.lookup(name.id, scope) is scopes.variable.get(name)}
-    return visible | scope.variables.keys()
+    return visible | scope.variables.keys() | scopes.top.variables.keys()
 
 
 def _declared_for(scopes: Scopes, call: ast.Call, body: list[ast.stmt]) -> list[ast.stmt]:

@@ -9,11 +9,13 @@ from minrepro.passes.subject import Subject
 
 
 class Pass(NamedTuple):
-    """`likely`: most of its edits hold, so all are tried at once. `grows`: an edit is worth it even if it is longer."""
+    """`likely`: most of its edits hold, so all are tried at once. `grows`: an edit is worth it even if it is longer.
+    `gentle`: a call whose result its edits leave unused must stay."""
 
     find: Callable[[Subject], Iterable[Edit]]
     likely: bool = False
     grows: bool = False
+    gentle: bool = False
 
 
 FOLD = Pass(folding.fold_constants, likely=True, grows=True)
@@ -43,7 +45,8 @@ FLATTENING = (
     Pass(parameters.drop_parameters, likely=True),
     Pass(parameters.drop_tuple_items),
     Pass(classes.merge_base_classes, grows=True),
-    Pass(classes.dissolve_classes, grows=True),
+    Pass(classes.dissolve_classes, grows=True, gentle=True),
+    Pass(deletion.drop_unused),
     Pass(inlining.inline_functions, likely=True),
     Pass(inlining.inline_variables, likely=True),
     FOLD,

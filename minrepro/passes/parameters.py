@@ -114,7 +114,7 @@ def _fields(subject: Subject) -> dict[str, Changes]:
         if isinstance(node, ast.keyword) and node.arg:
             found[node.arg][node] = ()
         elif isinstance(node, ast.AnnAssign) and isinstance(subject.scopes.parent[node], ast.ClassDef):
-            found[last_name(node.target)].update({node: (), **dict.fromkeys(_positional_values(subject, node), ())})
+            found[last_name(node.target)].update(dict.fromkeys([node, *_positional_values(subject, node)], ()))
         elif isinstance(node, ast.Dict):
             for key, value in zip(node.keys, node.values, strict=True):
                 if key and (name := string_of(key)):
@@ -147,9 +147,9 @@ def unbox_fields(subject: Subject) -> Iterator[Edit]:
 
         def unboxed(node: ast.AST, name: str = name) -> ast.expr | None:
             inner = None
-            if isinstance(node, ast.Attribute) and node.attr == name and is_load(node):
-                inner = node.value
-            elif isinstance(node, ast.Subscript) and string_of(node.slice) == name:
+            if (isinstance(node, ast.Attribute) and node.attr == name and is_load(node)) or (
+                isinstance(node, ast.Subscript) and string_of(node.slice) == name
+            ):
                 inner = node.value
             elif isinstance(node, ast.Dict):
                 inner = next((v for k, v in zip(node.keys, node.values, strict=True) if string_of(k) == name), None)

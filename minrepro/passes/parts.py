@@ -15,14 +15,16 @@ from minrepro.passes.syntax import (
     is_load,
     positional_parameters,
     root_of,
+    string_of,
     tuple_of,
 )
 
 _NUMBERS = ("int", "float", "bool")
+_MAKE_ARRAYS = ("ones", "zeros", "arange", "key", "PRNGKey", "randn")
 
 
 def replace_by_part(subject: Subject) -> Iterator[Edit]:
-    found = []
+    found: list[tuple[int, int, ast.AST, ast.expr]] = []
     for node in subject.nodes:
         for part in _parts(subject, node) if is_load(node) else ():
             leaves_the_failure = node in subject.failing_path and part not in subject.failing_path
@@ -60,7 +62,15 @@ def _parts(subject: Subject, node: ast.AST) -> list[ast.expr]:
         parts = [node.generators[0].iter]
     elif isinstance(node, ast.JoinedStr):
         parts = [part.value for part in node.values if isinstance(part, ast.FormattedValue)]
-    return [part for part in parts if not isinstance(part, ast.Starred) and not _is_library_name(subject, part)]
+    usable = (part for part in parts if not isinstance(part, ast.Starred) and not _is_library_name(subject, part))
+    return [part for part in usable if not _is_a_pun(subject, node, part)]
+
+
+def _is_a_pun(subject: Subject, node: ast.AST, part: ast.expr) -> bool:
+    """`3` for `ones(3)`, or `"x"` for `("x",)`, may fail alike, but would not be a program that ought to work."""
+    if isinstance(node, ast.Call):
+        return is_literal(part) and called_name(node) in _MAKE_ARRAYS
+    return string_of(part) is not None and called_name(subject.scopes.parent[node]) in ("make_mesh", "Mesh")
 
 
 def _is_library_name(subject: Subject, node: ast.expr) -> bool:
@@ -119,9 +129,9 @@ def _peeled(subject: Subject, node: ast.Call) -> Iterator[ast.expr]:
         assert isinstance(lowered, ast.Call)
         if isinstance(lowered.func, ast.Attribute):
             yield standing_for(node, changed(lowered, func=lowered.func.value))
-    elif arguments and isinstance(main := subject.scopes.only_binding(arguments[0]), ast.FunctionDef):
-        # A launcher such as absl's `app.run(main)`.
-        if isinstance(subject.scopes.parent[node], ast.Expr):
+    elif arguments and isinstance(subject.scopes.parent[node], ast.Expr):
+        main = subject.scopes.only_binding(arguments[0])
+        if isinstance(main, ast.FunctionDef):  # handed to a launcher, such as absl's `app.run`
             wanted = len(positional_parameters(main)) - len(defaults_of(main))
             yield call(arguments[0], *(ast.Constant(None) for _ in range(wanted)))
 

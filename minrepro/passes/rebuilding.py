@@ -24,6 +24,7 @@ from minrepro.passes.syntax import (
 from minrepro.passes.values import as_switch
 
 DEEPEST = 6  # objects made from objects; past this, None is as good a guess
+_NAMED = re.compile(r"(_M_\('[\w.]+'\))?[\w.]+")
 _OWN_MEMBER = re.compile(r"_M_\('([\w.]+)'\)\.(\w+)")
 
 
@@ -92,8 +93,12 @@ class Rebuilder:
         inside: ast.AST | None = None,
         operands: bool = False,
         given: Sequence[ast.AST] = (),
+        without_layers: bool = False,
     ) -> NodeT:
-        """With `operands`, any part may become a value; otherwise only what is looked up outside, or is `given`."""
+        """With `operands`, any part may become a value; otherwise only what is looked up outside, or is `given`.
+
+        `without_layers`, so does the result of calling an object: a model's layers don't work outside the model.
+        """
         own = set(walk(inside or root)) - set(given)
         self.taken.update(v.name for node in own if (v := subject.scopes.variable.get(node)) and v.bindings[0] in own)
 
@@ -108,6 +113,8 @@ class Rebuilder:
                 return None
             if isinstance(node, ast.Name):
                 return self._outside_name(subject, node) if is_outside(node) else node
+            if without_layers and node not in subject.failing_path and (result := _result_of_layer(subject, node)):
+                return self.value(result.last)
             start = _start_of_path(node)
             is_free = all(
                 is_outside(n) or n not in subject.scopes.variable for n in walk(node) if isinstance(n, ast.Name)
@@ -156,9 +163,9 @@ class Rebuilder:
     def _standing_in(self, subject: Subject, node: ast.AST, seen: Seen) -> ast.expr:
         parent = subject.scopes.parent[node]
         is_called = isinstance(parent, ast.Call) and parent.func is node
-        if self.hollow and self._depth == 0 and seen.is_steady and not is_called:
-            if not seen.is_written_out or seen.has_array:
-                return ast.Constant(None)
+        is_plain = seen.is_written_out and not seen.has_array
+        if self.hollow and self._depth == 0 and seen.is_steady and not (is_called or is_plain):
+            return ast.Constant(None)
         if not seen.has_array and seen.is_steady:
             return self.value(seen.last)
         key = ast.unparse(node), seen.last
@@ -166,6 +173,15 @@ class Rebuilder:
             name = self._known[key] = self.bind(_name_for(subject, node), self.value(seen.last)).id
             self.inputs[name] = seen
         return load(self._known[key])
+
+
+def _result_of_layer(subject: Subject, node: ast.AST) -> Seen | None:
+    callee = subject.trace.seen(node.func) if isinstance(node, ast.Call) else None
+    result = subject.trace.seen(node)
+    is_layer = (
+        callee and not callee.has_array and not _NAMED.fullmatch(callee.last) and "method" not in callee.type_name
+    )
+    return result if is_layer and result and result.has_array and result.is_written_out else None
 
 
 def _start_of_path(node: ast.AST) -> ast.Name | None:

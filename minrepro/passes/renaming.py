@@ -19,9 +19,10 @@ def renamings(scopes: Scopes, variable: Variable, name: str) -> dict[ast.AST, Re
         field = {ast.Name: "id", ast.arg: "arg", ast.alias: "asname"}.get(type(node), "name")
         changes[node] = changed(node, **{field: None if isinstance(node, ast.alias) and node.name == name else name})
     for node in walk(variable.scope.node):
-        if isinstance(node, ast.Global | ast.Nonlocal) and variable.name in node.names:
-            if scopes.lookup(variable.name, scopes.scope_at[node]) is variable:
-                changes[node] = changed(node, names=[name if old == variable.name else old for old in node.names])
+        if not isinstance(node, ast.Global | ast.Nonlocal) or variable.name not in node.names:
+            continue
+        if scopes.lookup(variable.name, scopes.scope_at[node]) is variable:
+            changes[node] = changed(node, names=[name if old == variable.name else old for old in node.names])
     return changes
 
 

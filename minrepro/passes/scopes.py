@@ -116,8 +116,8 @@ class Scopes:
             for generator in node.generators:
                 self.parent[generator] = node
                 self._visit(generator.iter, generator, scope if generator is node.generators[0] else inner, piece)
-                for part in (generator.target, *generator.ifs):
-                    self._visit(part, generator, inner, piece)
+                for clause in (generator.target, *generator.ifs):
+                    self._visit(clause, generator, inner, piece)
             inside: list[ast.AST] = [part for part in children(node) if not isinstance(part, ast.comprehension)]
         else:
             inside = list(node.body) if isinstance(node.body, list) else [node.body]

@@ -4,6 +4,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from minrepro.launch.edit import Edit
 from minrepro.launch.nodes import Replacement, changed, rewrite, walk
@@ -33,6 +34,10 @@ def shrink_sizes(subject: Subject) -> Iterator[Edit]:
         yield edit(("all", 1), resized(lambda size: 1))
         yield edit(("all", 2), resized(lambda size: 2))
         yield edit(("in order", *sizes), resized(lambda size: len(sizes) + 1 - sizes.index(size)))
+    for factor in sizes:  # a width and its multiples, as in the gates of a recurrent cell
+        multiples = [size for size in sizes if size % factor == 0]
+        if len(multiples) > 1:
+            yield edit(("divided", *multiples), {n: _with_size(n, s // factor) for s in multiples for n in by_size[s]})
     for size in sizes:
         for smaller in dict.fromkeys([1, 2, size // 2, size - 1 if size < 10 else size * 3 // 4]):
             if 0 < smaller < size:
@@ -102,9 +107,7 @@ def drop_mesh_axes(subject: Subject) -> Iterator[Edit]:
     idle = tuple(name for name, size in axes.items() if size == 1)
     for names in dict.fromkeys([idle, *((name,) for name in axes)]):
         if 0 < len(names) < len(axes):
-            yield edit(
-                names, {subject.tree: rewrite(subject.tree, lambda node, names=names: _without_axes(node, names))}
-            )  # type: ignore[misc]
+            yield edit(names, {subject.tree: rewrite(subject.tree, partial(_without_axes, names=names))})
 
 
 def _axes_of(node: ast.Call) -> dict[str, object]:

@@ -161,6 +161,7 @@ class Subject:
 
     def finish(self, tree: ast.Module, spared: Spared) -> Launch | None:
         """Clean up, add the imports that new code needs, and refuse what could not run."""
+        tree = _unshared(tree)
         scopes = Scopes(tree)
         liveness = Liveness(scopes, spared)
         live_names = {node.id for piece in liveness.live for node in piece.nodes if isinstance(node, ast.Name)}
@@ -183,6 +184,22 @@ class Subject:
     @cached_property
     def required_here(self) -> frozenset[Origin]:
         return self.hints.required & self.module.origins if self.hints.required else frozenset()
+
+
+def _unshared(tree: ast.Module) -> ast.Module:
+    """A statement that an edit has put in a second place becomes a copy there, so that each is judged by itself."""
+    met: set[ast.AST] = set()
+
+    def copied(node: ast.AST) -> ast.AST:
+        return rewrite(changed(node), copied)
+
+    def replace(node: ast.AST) -> ast.AST | None:
+        if node in met or isinstance(node, ast.expr):
+            return copied(node) if node in met else node
+        met.add(node)
+        return None
+
+    return rewrite(tree, replace)
 
 
 def _compiled(old: Module, tree: ast.Module) -> Module | None:

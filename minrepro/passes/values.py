@@ -41,7 +41,7 @@ def as_switch(subject: Subject, seen: Seen) -> ast.Name | None:
 
 def _is_constant(subject: Subject, node: ast.AST, seen: Seen) -> bool:
     source, parent = seen.last, subject.scopes.parent[node]
-    if len(source) > LONGEST_CONSTANT or _is_passing_path(subject, source):
+    if len(source) > LONGEST_CONSTANT or seen.type_name in ("range", "slice") or _is_passing_path(subject, source):
         return False
     if "_M_(" in source and is_atom(node):
         # Only a look-up is worth resolving; a dotted name is as good as it gets.
@@ -74,10 +74,10 @@ def _is_replaceable(subject: Subject, node: ast.AST) -> bool:
 def replace_by_values(subject: Subject) -> Iterator[Edit]:
     """Arrays become zeros or ones of their shape. This is what cuts loaders, models and optimisers loose."""
     for node, seen in _recorded(subject):
-        if seen.has_array or not seen.is_steady:
-            if not any(called_name(part) in _MAKES_AN_ARRAY for part in (node, *getattr(node, "args", ())[:1])):
-                for source in dict.fromkeys([zeroed(seen.last), seen.last]):
-                    yield edit((node, source == seen.last), {node: subject.namer.code(source)})
+        is_plain = any(called_name(part) in _MAKES_AN_ARRAY for part in (node, *getattr(node, "args", ())[:1]))
+        if (seen.has_array or not seen.is_steady) and not is_plain:
+            for source in dict.fromkeys([seen.last.replace(").ones(", ").zeros("), seen.last]):
+                yield edit((node, source == seen.last), {node: subject.namer.code(source)})
 
 
 def replace_by_contents(subject: Subject) -> Iterator[Edit]:
@@ -87,12 +87,8 @@ def replace_by_contents(subject: Subject) -> Iterator[Edit]:
             yield edit(node, {node: subject.namer.code(seen.last)})
 
 
-def zeroed(source: str) -> str:
-    return source.replace(").ones(", ").zeros(")
-
-
 def _recorded(subject: Subject) -> list[tuple[ast.AST, Seen]]:
-    found = []
+    found: list[tuple[int, int, ast.AST, Seen]] = []
     for node in subject.nodes:
         seen = subject.trace.seen(node) if _is_replaceable(subject, node) else None
         if seen and seen.is_written_out and not seen.follows_control and not _is_passing_path(subject, seen.last):
@@ -117,7 +113,7 @@ def _frees_something(subject: Subject, node: ast.AST) -> bool:
 
 def forget_objects(subject: Subject) -> Iterator[Edit]:
     """An object that nothing reads any more, such as a config whose values are frozen, becomes None."""
-    found = []
+    found: list[tuple[int, int, ast.AST]] = []
     for node in subject.nodes:
         parent = subject.scopes.parent.get(node)
         is_handed_on = isinstance(parent, ast.Assign | ast.Return | ast.keyword | ast.Tuple | ast.Dict | ast.List) or (

@@ -31,9 +31,9 @@ def may_depend_on_hashes(launch: Launch, failing_paths: set[str]) -> bool:
     for path, module in launch.modules.items():
         if (is_small or path in failing_paths) and re.search(r"set\(|hash\(|\{", module.text):
             for parent in walk(module.tree):
-                if not isinstance(parent, ast.Compare) and _called(parent) not in _ORDERLESS:
-                    if any(_is_hashed(node) for node in children(parent)):
-                        return True
+                sees_order = not isinstance(parent, ast.Compare) and _called(parent) not in _ORDERLESS
+                if sees_order and any(_is_hashed(node) for node in children(parent)):
+                    return True
     return False
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from minrepro.launch.edit import Proposal
 from minrepro.launch.launch import Launch
@@ -24,7 +23,7 @@ def shrink_settings(search: Search, keep: Sequence[re.Pattern[str]], *, runs_to_
             is_kept = any(pattern.search(setting.label) for pattern in keep)
             return choose(setting) and not is_kept and (setting.path is None or setting.path in swappable)
 
-        return search.sweep(Step(find, partial(find, choose=is_free), likely, admits=lambda new, old: True))
+        return search.sweep(Step(find, lambda launch: find(launch, is_free), likely, admits=lambda new, old: True))
 
     def is_ordinary(setting: Setting) -> bool:
         return not speeds_up(setting) and not (runs_to_the_end and sets_length(setting))

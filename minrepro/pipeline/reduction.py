@@ -20,12 +20,13 @@ from minrepro.passes.subject import Hints, Subject
 from minrepro.pipeline.ledger import Ledger
 from minrepro.pipeline.observe import Observation
 from minrepro.pipeline.watching import watch
-from minrepro.search.scheduler import Search, Step
+from minrepro.search.scheduler import STALE, Search, Step
 from minrepro.search.size import is_smaller, size_of, tokens_of
 
 PATIENCE = 8  # refusals in a row; while the program is large, another pass is then a better use of its slow runs
 SMALL = 250  # tokens; below this a run is so cheap that every pass may finish
 WORTH_CUTTING = 60  # tokens; a cut of less would only rename things
+DEEP_CUT = 0.85  # of the size; a cut that leaves more is not worth losing the code around the failure
 WORTH_REAL_VALUES = 150  # tokens; less is as readable as a written-out array
 
 
@@ -46,6 +47,7 @@ class Reduction:
             Trace(search.best, run), signature.stack(), signature.required() | kept, silent=run.status == 0
         )
         self.may_grow = True
+        self._cut_at = float("inf")
         self._traced: Launch | None = None
         self._subject: Subject | None = None
         self._tried: dict[str, Launch] = {}
@@ -75,7 +77,8 @@ class Reduction:
             self.round()
             if is_smaller(search.best, smallest):
                 smallest = search.best
-            if not search.is_unfinished and not is_smaller(search.best, before) and not self.with_real_values():
+            is_at_rest = not search.is_unfinished and not is_smaller(search.best, before)
+            if is_at_rest and not self.cut(anyway=True) and not self.with_real_values():
                 break
         if is_smaller(smallest, search.best) and is_standalone(smallest) == is_standalone(search.best):
             search.best = smallest
@@ -113,11 +116,17 @@ class Reduction:
             self.search.sweep(Step("files", shrink_files))
         self.between_rounds()
 
-    def cut(self) -> bool:
-        if tokens_of(self.search.best) < WORTH_CUTTING:
+    def cut(self, *, anyway: bool = False) -> bool:
+        """A cut that failed is tried again once much has gone, since that may be what stood in its way."""
+        tokens = tokens_of(self.search.best)
+        if tokens < WORTH_CUTTING or (tokens > self._cut_at * STALE and not anyway):
             return False
         self.trace()
-        return self.search.sweep(Step("cut", lambda launch: cuts(launch, self.hints), once=True))
+        held = self.search.sweep(
+            Step("cut", lambda launch: cuts(launch, self.hints), admits=_is_much_smaller, once=True)
+        )
+        self._cut_at = tokens_of(self.search.best)
+        return held
 
     def with_real_values(self) -> bool:
         """Where zeros and ones won't do."""
@@ -170,15 +179,13 @@ class Reduction:
             for path in list(self.search.best.modules):
                 self.search.sweep(Step(each, partial(self.propose, each, path), each.likely, admits, patience))
 
-    def subject(self, launch: Launch, path: str) -> Subject:
-        known = self._subject
-        if not (known and known.launch is launch and known.module.path == path and known.hints is self.hints):
-            self.seen.oracle.runner.check_stopped()
-            known = self._subject = Subject(launch, path, self.hints)
-        return known
-
     def propose(self, each: Pass, path: str, launch: Launch) -> Proposal:
-        return self.subject(launch, path).propose(each.find)
+        self.seen.oracle.runner.check_stopped()
+        hints = replace(self.hints, gentle=True) if each.gentle else self.hints
+        known = self._subject
+        if not (known and known.launch is launch and known.module.path == path and known.hints is hints):
+            known = self._subject = Subject(launch, path, hints)
+        return known.propose(each.find)
 
     def propose_everywhere(self, each: Pass, launch: Launch) -> Proposal:
         return across_modules(launch, {path: self.propose(each, path, launch) for path in launch.modules})
@@ -186,6 +193,10 @@ class Reduction:
 
 def _differs(new: Launch, old: Launch) -> bool:
     return any(module.text != old.modules[path].text for path, module in new.modules.items())
+
+
+def _is_much_smaller(new: Launch, old: Launch) -> bool:
+    return tokens_of(new) <= tokens_of(old) * DEEP_CUT
 
 
 def _has_less_code(new: Launch, old: Launch) -> bool:

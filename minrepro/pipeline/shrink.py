@@ -63,7 +63,7 @@ def sandbox_for(command: Command, options: SandboxOptions) -> SandboxOptions:
     """A command that begins with `srun` runs under Slurm, with its ranks."""
     if command.ranks is None:
         return options
-    srun_args = " ".join(filter(None, [shlex.join(command.srun_args), options.srun_args]))
+    srun_args = shlex.join([*command.srun_args, *options.srun_words])
     return replace(
         options, kind="slurm" if options.kind == "local" else options.kind, ranks=command.ranks, srun_args=srun_args
     )

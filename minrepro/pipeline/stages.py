@@ -209,5 +209,5 @@ def _why_not_one_file(launch: Launch, seen: Observation) -> str | None:
     if len(launch.modules) > 1:
         return "It does not fail when its modules are joined into one, or it loads a module by a computed name."
     if seen.project.large_files:
-        return f"It does not fail outside the project's folder. It reads {seen.project.large_files[0]}, which is too large to copy."
+        return f"It needs the project's folder. It reads {seen.project.large_files[0]}, which is too large to copy."
     return "It does not fail outside the project's folder."

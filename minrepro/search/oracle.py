@@ -14,7 +14,8 @@ from minrepro.predicates.base import Signature, Trial, Verdict
 from minrepro.search.policy import Repeats
 from minrepro.search.runner import Conditions, Runner
 
-Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 KEPT_OUTPUT = 1 << 16  # characters; a run that printed more is not worth its memory in the cache
 
 

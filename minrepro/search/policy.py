@@ -38,5 +38,5 @@ class Repeats:
 
     @property
     def runs_to_pass(self) -> int:
-        """After so many runs without a failure, nineteen in twenty candidates that still have it would have shown it."""
+        """In so many runs, nineteen in twenty candidates that still have the failure show it."""
         return math.ceil(math.log(0.05) / math.log(1 - min(self.rate, 0.9)))

@@ -78,6 +78,7 @@ class _Sweep:
         self.search, self.step, self.threads = search, step, threads
         self.flying: deque[_Flight] = deque()
         self.waiting: deque[list[Hashable]] = deque()
+        self.winners: list[Hashable] = []
         self.group_size = 1
         self.refusals = 0
         self.taken: set[Hashable] = set()
@@ -88,7 +89,7 @@ class _Sweep:
         self.tokens = tokens_of(self.search.best)
         refused = self.search.refused
         offered = (
-            e for e in self.proposal.edits if refused.get((self.step.name, e.key), 1 << 62) * STALE >= self.tokens
+            e for e in self.proposal.edits if refused.get((self.step.name, e.key), 1 << 62) * STALE > self.tokens
         )
         self.open: dict[Hashable, Edit] = {}
         for edit in offered:
@@ -97,7 +98,9 @@ class _Sweep:
 
     def run(self) -> None:
         while True:
-            while len(self.flying) < self.search.slots() and (edits := self.next_group()):
+            # Runs that began before the last step are heard out first, so that their winners are retested as one.
+            is_current = all(flight.base is self.search.best for flight in self.flying)
+            while is_current and len(self.flying) < self.search.slots() and (edits := self.next_group()):
                 self.start(edits)
             if not self.flying:
                 return
@@ -116,9 +119,12 @@ class _Sweep:
                 self.taken.update(flight.keys if self.step.admits is not is_smaller else ())
                 self.propose()
             else:  # it held beside another winner, and must be seen to hold together with it
-                self.waiting.appendleft(flight.keys)
+                self.winners += flight.keys
 
     def next_group(self) -> list[Edit]:
+        if self.winners:
+            self.waiting.appendleft(self.winners)
+            self.winners = []
         while self.waiting:
             edits = [self.open[key] for key in self.waiting.popleft() if key in self.open]
             if edits:

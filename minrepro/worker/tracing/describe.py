@@ -7,7 +7,6 @@ import dataclasses
 import enum
 import functools
 import math
-import sys
 import types
 from collections.abc import Mapping
 from typing import Any
@@ -38,9 +37,9 @@ class Describer:
         return f"_MADE_({self.makers[id(value)][1]})" if id(value) in self.makers else UNKNOWN
 
     def note_maker(self, value: Any, site: int) -> None:
-        if type(value) not in SCALARS and not isinstance(value, tuple | list) and not arrays.is_array(value):
-            self.makers.setdefault(id(value), (value, site))
-        elif hasattr(type(value), "_fields"):  # optax's transformations are named tuples of closures
+        if (
+            type(value) not in SCALARS and not isinstance(value, tuple | list) and not arrays.is_array(value)
+        ) or hasattr(type(value), "_fields"):
             self.makers.setdefault(id(value), (value, site))
 
 
@@ -67,7 +66,7 @@ class _Writing:
         if arrays.is_array(value):
             self.traced |= arrays.is_tracer(value)
             return arrays.array(value, self.describer.with_contents)
-        if isinstance(value, getattr(sys.modules.get("numpy"), "generic", ())):
+        if kind.__module__ == "numpy" and hasattr(value, "item") and not isinstance(value, type):
             return _scalar(value.item())
         return arrays.framework_object(value) or self.instance(value) or self.describer.opaque(value)
 

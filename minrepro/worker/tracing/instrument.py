@@ -26,7 +26,7 @@ def instrument_on_compile(paths: Collection[str], new_site: NewSite, with_values
     real_compile, real_get_code = builtins.compile, SourceFileLoader.get_code
 
     def compile_instrumented(source: Any, filename: Any, mode: str, flags: int = 0, *args: Any, **kwargs: Any) -> Any:
-        path = os.path.abspath(filename) if isinstance(filename, str) else None
+        path = os.path.abspath(filename) if isinstance(filename, str) else ""
         if path in paths and mode == "exec" and not flags & ast.PyCF_ONLY_AST and isinstance(source, str | bytes):
             source = real_compile(source, filename, mode, ast.PyCF_ONLY_AST)
             _Instrumenter(path, new_site, with_values).visit(source)

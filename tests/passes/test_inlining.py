@@ -1,0 +1,112 @@
+import random
+
+import pytest
+
+from minrepro.passes import classes, inlining, parameters
+from tests.passes.sweeping import code, output_of, swept
+
+
+def test_a_function_with_one_call_is_inlined():
+    text = """
+        def scaled(x, factor=2):
+            y = x * factor
+            return y + y
+        print(scaled(len('abc')))
+    """
+    assert swept(text, inlining.inline_functions) == "x = len('abc')\ny = x * 2\nprint(y + y)\n"
+
+
+def test_an_early_return_becomes_a_branch():
+    text = """
+        def sign(x):
+            if x < 0:
+                return -1
+            return 1
+        print(sign(len('')))
+    """
+    result = swept(text, inlining.inline_functions, holds=lambda text: True, grows=True)
+    assert "def " not in result and output_of(result) == "1\n"
+
+
+def test_a_long_value_keeps_its_name():
+    text = """
+        weights = sorted([3, 1, 2, 5, 4], key=lambda item: -item, reverse=True)
+        size = len('ab')
+        print(max(weights), size + 1)
+    """
+    assert swept(text, inlining.inline_variables).splitlines()[1:] == ["print(max(weights), len('ab') + 1)"]
+
+
+def generated_program(rng):
+    """Nested calls whose parameters and locals reuse the same few names."""
+    names = ["a", "b", "c"]
+    lines = [f"{name} = {rng.randint(1, 9)}" for name in names]
+    for index in range(4):
+        first, second = rng.sample(names, 2)
+        inner = f"f{index - 1}({rng.choice(names)} + 1, {first})" if index else rng.choice(names)
+        lines += [f"def f{index}({first}, {second}):", f"    {first} = {first} * 2 + {inner}"]
+        lines += [f"    return {first} - {rng.choice(names)}"]
+    return "\n".join([*lines, "print(f3(a, c), a, b, c)"])
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_inlining_functions_needs_no_oracle_to_keep_the_meaning(seed):
+    text = generated_program(random.Random(seed))
+    result = swept(text, inlining.inline_functions, holds=lambda text: True, grows=True)
+    assert result.count("def ") < text.count("def ")
+    assert output_of(result) == output_of(text)
+
+
+def test_a_parameter_goes_at_the_definition_and_through_wrappers():
+    text = """
+        import functools
+        def step(config, state, batch, rate=0.1):
+            return batch
+        bound = functools.cache(functools.partial(step, 'config'))
+        print(bound('state', 1, rate=2), step(0, 0, 2))
+    """
+    assert swept(text, parameters.drop_parameters) == code("""
+        import functools
+        def step(batch):
+            return batch
+        bound = functools.cache(functools.partial(step))
+        print(bound(1), step(2))
+    """)
+
+
+def test_an_unused_result_goes_where_it_is_packed_and_unpacked():
+    text = """
+        def step():
+            return (1, 2, 3)
+        a, b, c = step()
+        print(a, c)
+    """
+    assert swept(text, parameters.drop_tuple_items) == "def step():\n    return (1, 3)\na, c = step()\nprint(a, c)\n"
+
+
+def test_a_record_loses_its_unread_fields_and_then_itself():
+    text = """
+        from typing import NamedTuple
+        class Batch(NamedTuple):
+            words: int
+            tags: int
+        print(Batch(words=1, tags=2).words)
+    """
+    assert "tags" not in swept(text, parameters.drop_fields)
+    assert swept(text, parameters.unbox_fields) == "print(1)\n"
+
+
+def test_a_class_becomes_functions_and_variables(sandbox):
+    text = """
+        class Counter:
+            def __init__(self, start):
+                self.count = start
+            def add(self):
+                self.count += 1
+                return self.count
+        counter = Counter(5)
+        counter.add()
+        print(counter.add())
+    """
+    result = swept(text, classes.dissolve_classes, inlining.inline_functions, sandbox=sandbox, grows=True, gentle=True)
+    assert "class" not in result and "self" not in result and output_of(result) == "7\n"
