@@ -52,13 +52,13 @@ def _in_namespaces(scratch: str, holes: tuple[str, ...], slots: int, serve: Call
             os.waitpid(first, 0)
             os._exit(0)
         linux.die_with_parent()
-        maker = namespaces.Namespaces.set_up(scratch, holes, privileged, slots)
+        maker = namespaces.Namespaces(scratch, holes, privileged, slots)
         maker.jail(Needs(scratch, network=False)).close()
     except BaseException as error:
         theirs.send({"refusal": str(error) or repr(error)})
         os._exit(1)
     theirs.send({"refusal": ""})
     try:
-        serve(Confinement("namespaces", maker.jail, Servers(lambda needs: maker.jail(needs, False), None)))
+        serve(Confinement("namespaces", maker.jail, Servers(maker.jail_for_server, None)))
     finally:
         os._exit(0)  # the kernel now ends every process inside

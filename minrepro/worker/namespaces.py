@@ -1,21 +1,19 @@
 """A jail made of Linux namespaces: every path is real, and every write is thrown away."""
 
+import base64
 import contextlib
-import fcntl
 import os
 import shutil
 import signal
-import socket
-import struct
 import tempfile
-from dataclasses import dataclass
+from collections import deque
 
 from . import linux, processes, space
-from .channel import Channel
+from .channel import Channel, Message
 from .jail import Jail, Needs, children_among, fork, signal_all
-from .view import Layout, View, is_within, mount_points, write_stand_in
+from .keeper import Site, keep
+from .view import mount_points
 
-_SET_INTERFACE_FLAGS, _UP = 0x8914, 0x1
 _NEARLY_FULL = 0.99  # a write that fails for lack of space may leave a little
 
 
@@ -33,19 +31,10 @@ def isolate() -> bool:
     return False
 
 
-@dataclass(frozen=True)
 class Namespaces:
     """Makes jails. Lives in the first process of the ids that `isolate` made."""
 
-    scratch: str
-    holes: tuple[str, ...]
-    privileged: bool
-    mounts: list[str]
-    in_memory: bool
-    room: int
-
-    @classmethod
-    def set_up(cls, scratch: str, holes: tuple[str, ...], privileged: bool, slots: int) -> "Namespaces":
+    def __init__(self, scratch: str, holes: tuple[str, ...], privileged: bool, slots: int) -> None:
         linux.mount("", "/", flags=linux.RECURSIVE | linux.PRIVATE)
         linux.mount("proc", "/proc", "proc", linux.NO_SUID | linux.NO_DEVICES | linux.NO_EXEC)
         for name in ("job", "space"):
@@ -54,73 +43,70 @@ class Namespaces:
         release = [int(part) for part in os.uname().release.replace("-", ".").split(".")[:2] if part.isdigit()]
         in_memory = privileged or release >= [6, 6]
         free = processes.available_bytes() if in_memory else shutil.disk_usage(scratch).free
-        return cls(scratch, holes, privileged, mount_points(), in_memory, free // (slots + 1))
+        self._site = Site(scratch, holes, privileged, mount_points(), in_memory, free // (slots + 1))
+        self._idle: dict[bool, deque[_Keeper]] = {False: deque(), True: deque()}  # by whether they have the network
 
-    def jail(self, needs: Needs, own_processes: bool = True) -> "NamespaceJail":
-        return NamespaceJail(self, needs, own_processes)
+    def jail(self, needs: Needs) -> Jail:
+        idle = self._idle[needs.network]
+        try:
+            keeper = idle.popleft()
+        except IndexError:
+            with children_among(None):
+                keeper = _Keeper(self._site, needs.network)
+        return _NamespaceJail(self._site, needs, keeper, idle)
+
+    def jail_for_server(self, needs: Needs) -> Jail:
+        """It has no process ids of its own, since a server could not fork from there into those of a job."""
+        return _NamespaceJail(self._site, needs, _Keeper(self._site, needs.network), None)
 
 
-class NamespaceJail(Jail):
-    """A fork server's jail has no `own_processes`, since it could not fork into those of a job."""
+class _Keeper:
+    """Our end of `keeper.keep`."""
 
-    def __init__(self, maker: Namespaces, needs: Needs, own_processes: bool) -> None:
-        self._maker, self._needs = maker, needs
-        self._space = f"{maker.scratch}/space" if maker.in_memory else tempfile.mkdtemp(dir=f"{maker.scratch}/space")
-        self._quota = None if maker.in_memory else space.Quota(self._space, maker.room)
-        ours, theirs = Channel.pair()
-        with children_among(None) if own_processes else contextlib.nullcontext():
-            self._keeper = fork(lambda: self._keep(theirs), [theirs.fileno()], lambda why: theirs.send({"error": why}))
+    def __init__(self, site: Site, network: bool) -> None:
+        self._channel, theirs = Channel.pair()
+        self.pid = fork(lambda: keep(site, network, theirs), [theirs.fileno()], lambda why: theirs.send({"error": why}))
         theirs.close()
-        answer = ours.receive() or {"error": "its first process was killed"}
-        ours.close()
-        if answer["error"]:
+
+    def tell(self, order: Message) -> None:
+        with contextlib.suppress(OSError):
+            self._channel.send(order)
+
+    def ask(self, order: Message) -> str | None:
+        """What went wrong."""
+        self.tell(order)
+        error: str | None = (self._channel.receive() or {"error": "its first process was killed"})["error"]
+        return error
+
+    def end(self) -> None:
+        signal_all([self.pid], signal.SIGKILL)
+        os.waitpid(self.pid, 0)
+        self._channel.close()
+
+
+class _NamespaceJail(Jail):
+    """At the end the keeper goes back to `idle`, if there is one."""
+
+    def __init__(self, site: Site, needs: Needs, keeper: _Keeper, idle: deque[_Keeper] | None) -> None:
+        self._keeper, self._idle = keeper, idle
+        self._space = f"{site.scratch}/space" if site.in_memory else tempfile.mkdtemp(dir=f"{site.scratch}/space")
+        self._quota = None if site.in_memory else space.Quota(self._space, site.room)
+        files = {path: base64.b64encode(content).decode() for path, content in needs.files.items()}
+        paths = [word for word in needs.mentioned if word.startswith("/")]
+        if error := keeper.ask({"do": "build", "space": self._space, "cwd": needs.cwd, "files": files, "paths": paths}):
+            self._idle = None
             self.close()
-            raise OSError(f"could not confine the job: {answer['error']}")
+            raise OSError(f"could not confine the job: {error}")
         kinds = ["pid", "ipc", "mnt"] if needs.network else ["pid", "ipc", "net", "mnt"]
-        self.namespaces = [os.open(f"/proc/{self._keeper}/ns/{kind}", os.O_RDONLY) for kind in kinds]
-        self.folder = f"{maker.scratch}/job"
-        self.folder_outside = f"/proc/{self._keeper}/root{self.folder}"
-
-    def _keep(self, channel: Channel) -> None:
-        """Builds the jail and holds it open. When this process ends, the kernel ends all others inside."""
-        maker = self._maker
-        linux.unshare(linux.NEW_MOUNTS | linux.NEW_IPC | (0 if self._needs.network else linux.NEW_NETWORK))
-        if not self._needs.network:
-            with socket.socket() as any_socket:
-                fcntl.ioctl(any_socket, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP))
-        if maker.in_memory:
-            linux.mount("tmpfs", self._space, "tmpfs", options=f"size={maker.room},mode=700")
-        os.makedirs(f"{self._space}/job/tmp")
-        layout = self._layout()
-        View(self._space, maker.mounts, layout, maker.privileged).enter()
-        for path in layout.files:
-            _remove_bytecode(path)
-        signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # orphans need no waiting for
-        channel.send({"error": None})
-        while True:
-            signal.pause()
-
-    def _layout(self) -> Layout:
-        needs, maker = self._needs, self._maker
-        folders = {os.path.realpath(needs.cwd)}
-        if not maker.privileged:
-            # The kernel cannot copy up another user's folder, so the way to each likely output is laid beforehand.
-            folders |= {_nearest_folder(word) for word in (*needs.mentioned, "/var/tmp") if word.startswith("/")}
-            folders = {folder for folder in folders if folder == os.path.realpath(needs.cwd) or _is_ours(folder)}
-        files = {os.path.realpath(path): content for path, content in needs.files.items()}
-        missing = [path for path in (*files, *folders) if not os.path.lexists(path)]
-        holes = {part: part for hole in maker.holes for part in _around(hole, missing)}
-        for path in files:  # a hole would show the real file
-            if any(is_within(path, hole) for hole in holes):
-                holes[path] = f"{self._space}/file{len(holes)}"
-                write_stand_in(holes[path], files[path], path)
-        return Layout(files, folders, {**holes, f"{maker.scratch}/job": f"{self._space}/job"})
+        self.namespaces = [os.open(f"/proc/{keeper.pid}/ns/{kind}", os.O_RDONLY) for kind in kinds]
+        self.folder = f"{site.scratch}/job"
+        self.folder_outside = f"/proc/{keeper.pid}/root{self.folder}"
 
     def processes(self, leader: int) -> list[int]:
         inside, found = os.fstat(self.namespaces[0]).st_ino, []
         for pid in processes.all_ids():
             with contextlib.suppress(OSError):
-                if pid != self._keeper and os.stat(f"/proc/{pid}/ns/pid").st_ino == inside:
+                if pid != self._keeper.pid and os.stat(f"/proc/{pid}/ns/pid").st_ino == inside:
                     found.append(pid)
         return sorted(found)
 
@@ -131,40 +117,14 @@ class NamespaceJail(Jail):
         return min(usage.f_bfree / usage.f_blocks, usage.f_ffree / usage.f_files) < 1 - _NEARLY_FULL
 
     def kill(self, leader: int | None) -> None:
-        signal_all([self._keeper], signal.SIGKILL)
+        self._keeper.tell({"do": "kill"})
 
     def close(self) -> None:
-        self.kill(None)
-        os.waitpid(self._keeper, 0)
         for namespace in self.namespaces:
             os.close(namespace)
-        if not self._maker.in_memory:
+        if self._idle is None or self._keeper.ask({"do": "clear"}):
+            self._keeper.end()
+        else:
+            self._idle.append(self._keeper)
+        if self._quota:
             space.remove(self._space)
-
-
-def _around(hole: str, missing: list[str]) -> list[str]:
-    """The parts of a hole that can stay open when the job's `missing` paths are to appear without being made there."""
-    if not any(is_within(path, hole) for path in missing):
-        return [hole] if os.path.exists(hole) else []
-    entries = os.scandir(hole) if os.path.isdir(hole) else ()
-    return [part for entry in entries if not entry.is_symlink() for part in _around(entry.path, missing)]
-
-
-def _nearest_folder(path: str) -> str:
-    while not os.path.isdir(path):
-        path = os.path.dirname(path)
-    return os.path.realpath(path)
-
-
-def _is_ours(folder: str) -> bool:
-    return os.access(folder, os.W_OK) and not folder.startswith(("/proc", "/sys", "/dev"))
-
-
-def _remove_bytecode(path: str) -> None:
-    """Some bytecode is marked never to be checked against its source."""
-    folder, name = os.path.split(path)
-    if name.endswith(".py"):
-        with contextlib.suppress(OSError):
-            for compiled in os.listdir(f"{folder}/__pycache__"):
-                if compiled.startswith(name[:-2]):
-                    os.unlink(f"{folder}/__pycache__/{compiled}")

@@ -13,7 +13,7 @@ from importlib.machinery import BuiltinImporter, SourceFileLoader
 from types import ModuleType
 from typing import NamedTuple, NoReturn
 
-from . import hooks, linux, uncaught
+from . import hooks, linux, shortcuts, uncaught
 
 _PLAIN_OPTIONS = frozenset("bBdEIOPqRsSu")
 _FLUSH_FAILED = 120  # Python's own status for that
@@ -67,11 +67,9 @@ def prepare(command: Command, preloaded: frozenset[str]) -> bool:
 def _forget_the_server() -> None:
     """`random` reseeds itself after a fork."""
     if generator := sys.modules.get("numpy.random"):
-        generator.seed()
+        generator.seed(int.from_bytes(os.urandom(4), "little"))
     if (torch := sys.modules.get("torch")) and torch.initial_seed() != _TORCH_FIXED_SEED:
         torch.default_generator.seed()
-    for folder in [folder for folder, finder in sys.path_importer_cache.items() if finder is None]:
-        del sys.path_importer_cache[folder]  # the job's files may have made it
     if tempfile := sys.modules.get("tempfile"):
         vars(tempfile)["tempdir"] = None
 
@@ -89,6 +87,7 @@ def run(command: Command) -> NoReturn:
         status = _show(failure)
     with contextlib.suppress(BaseException):
         threading._shutdown()  # type: ignore[attr-defined]
+    shortcuts.take_at_exit()
     atexit._run_exitfuncs()
     hooks.finish()
     if not _flush():

@@ -16,7 +16,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from . import jail, linux, program, uncaught, watching
+from . import jail, linux, program, shortcuts, uncaught, watching
 from .channel import Channel, Message
 from .imports import Record
 from .replay import Replay, Variables
@@ -86,6 +86,10 @@ class _Server:
         self._control.send({"spoilers": spoilers, "trouble": trouble, "reads": reads, "files": list(_files().values())})
         if spoilers:
             os._exit(0)
+        shortcuts.take_in_server()
+        for folder in [folder for folder, finder in sys.path_importer_cache.items() if finder is None]:
+            del sys.path_importer_cache[folder]  # a job's files may make it
+        self._environment = os.environ.copy()
         self._replay = Replay(self._record)
         self._added = frozenset(name for name in sys.modules if "." not in name) - self._at_start
         for stream in (sys.stdout, sys.stderr):
@@ -173,7 +177,7 @@ class _Server:
             if self._own_pids is not None:
                 os.close(self._own_pids)
             jail.enter(order, outputs, namespaces)
-            _replace_environment(order["env"])
+            _replace_environment(self._environment, order["env"])
             command = program.parse(order["argv"])
             if command is None or not program.prepare(command, self._added):
                 give_up(None)
@@ -195,8 +199,7 @@ def _reap(children: dict[int, Channel]) -> None:
                 channel.close()
 
 
-def _replace_environment(wanted: dict[str, str]) -> None:
-    held = os.environ.copy()
+def _replace_environment(held: dict[str, str], wanted: dict[str, str]) -> None:
     for name in held.keys() - wanted.keys():
         del os.environ[name]
     os.environ.update(wanted.items() - held.items())
