@@ -61,4 +61,5 @@ def _shrink_ray_options(program: str) -> list[str]:
     # Its default limit is on address space, of which XLA reserves far more than it uses.
     options.append("--memory-limit=0")
     usage = subprocess.run([program, "--help"], capture_output=True, text=True, check=True).stdout
-    return [*options, "--no-llm"] if "--no-llm" in usage else options
+    # Every case fails on every run, so it need not spend runs on finding that out. Older releases have neither flag.
+    return options + [flag for flag in ("--no-llm", "--assume-deterministic") if flag in usage]

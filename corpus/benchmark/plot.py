@@ -18,7 +18,7 @@ def write_plot(results: Results, path: Path) -> None:
     for tool, colour in COLOURS.items():
         rows = [tools[tool] for tools in results.values() if tool in tools and not tools[tool].faults]
         for row in rows:
-            points = [[0, row.original_tokens], *row.progress, [row.seconds, row.tokens]]
+            points: list[list[float]] = [[0, row.original_tokens], *row.progress, [row.seconds, row.tokens]]
             times = [seconds / row.cold_seconds for seconds, _ in points]
             sizes = [tokens / row.reference_tokens for _, tokens in points]
             axes.step(times, sizes, where="post", color=colour, alpha=0.7, marker="o", markevery=[-1], markersize=4)

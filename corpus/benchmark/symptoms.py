@@ -46,7 +46,7 @@ def _ending(finished: Finished) -> str:
 
 def _error(case: Case, program: Program, control: Program | None) -> str | None:
     finished = program.run()
-    if finished.status and re.search(case.error, finished.stderr):
+    if finished.status and re.search(case.error, finished.stdout + finished.stderr):
         return None
     return f"not the error ({_ending(finished)})"
 

@@ -26,9 +26,9 @@ def summary(results: Results) -> list[str]:
         lines.append(f"minrepro's own share of the CPU time: {_spread(shares, max, '%')}; at most {peak:.0f} MB.")
     leads = [min(sizes) / tools[MINREPRO].tokens for tools in measured if (sizes := _peer_tokens(tools))]
     if leads:
-        lines.append(f"The better peer's result over minrepro's: {_spread(leads, min, 'x')} ({len(leads)} cases).")
+        lines.append(f"The better peer's result over minrepro's: {_spread(leads, min, 'x')} ({len(leads)} measured).")
     if growth := [ratio for tools in measured if (ratio := _padded_runs(tools))]:
-        lines.append(f"Runs with ten times the code: {_spread(growth, max, 'x')} ({len(growth)} cases).")
+        lines.append(f"Runs with ten times the code: {_spread(growth, max, 'x')} ({len(growth)} measured).")
     return lines
 
 

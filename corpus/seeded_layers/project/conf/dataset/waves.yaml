@@ -1,0 +1,5 @@
+kind: waves
+length: 32
+size: 256
+batch: 16
+anomalies: 0.05

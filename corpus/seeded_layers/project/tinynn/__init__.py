@@ -1,0 +1,1 @@
+"""A very small neural network library: modules ask for their parameters by name."""

@@ -1,0 +1,95 @@
+import sys
+from dataclasses import replace
+
+import pytest
+
+from corpus.benchmark.cases import Control, case_names, load_case
+from corpus.benchmark.judge import result_faults, text_faults, write_reference
+from corpus.benchmark.sizes import result_tokens, source_tokens
+
+
+def judged(case, folder, repro, control=None):
+    (folder / "repro.py").write_text(repro)
+    if control is not None:
+        (folder / "control.py").write_text(control)
+    return result_faults(case, folder, sys.executable)
+
+
+def without_patterns(name, **changes):
+    return replace(load_case(name), must_keep=[], must_not=[], **changes)
+
+
+@pytest.mark.parametrize("name", case_names())
+def test_each_reference_fits_its_own_patterns(name, tmp_path):
+    case = load_case(name)
+    assert text_faults(case, write_reference(case, tmp_path)) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "imitation"),
+    [
+        ("keyword_spotter", "raise TypeError('scan( bfloat16')"),
+        ("flow_snapshot", "import jax.numpy as jnp\nx = jnp.ones(1)\nx.delete()\nx + 1  # donate_argnums"),
+        ("grid_filter", "import ctypes, jax\njax.jit(sum(ctypes.string_at(0)))"),
+        ("force_field", "import jax\nprint(jax.grad(lambda x: jax.numpy.linalg.norm(x * jax.numpy.nan))(1.0))"),
+        ("seeded_layers", "import random\nprint(random.random())"),
+    ],
+)
+def test_an_imitation_is_refused_on_sight(name, imitation, tmp_path):
+    assert judged(load_case(name), tmp_path, imitation)[0].startswith(("lost ", "has "))
+
+
+def test_a_script_that_needs_its_neighbours_or_our_variables_is_refused(tmp_path, monkeypatch):
+    case = without_patterns("keyword_spotter", error="ZeroDivisionError")
+    (tmp_path / "helper.py").touch()
+    monkeypatch.setenv("DIVISOR", "0")
+    assert judged(case, tmp_path, "1 / 0") == []
+    assert "ModuleNotFoundError" in judged(case, tmp_path, "import helper\n1 / 0")[0]
+    assert "status 0" in judged(case, tmp_path, "import os\n1 / int(os.environ.get('DIVISOR', 1))")[0]
+
+
+def test_a_control_must_exist_be_one_line_away_and_print_other_numbers(tmp_path):
+    case = without_patterns("pixel_mixture")
+    repro = "FUSED = 1\nprint(2.5 + FUSED)"
+    assert judged(case, tmp_path, repro) == ["no control.py"]
+    assert "one line" in judged(case, tmp_path, repro, "FUSED = 0\nprint(7.5)")[0]
+    assert "same numbers" in judged(case, tmp_path, repro, "FUSED = 1.00001\nprint(2.5 + FUSED)")[0]
+    assert judged(case, tmp_path, repro, "FUSED = 0\nprint(2.5 + FUSED)") == []
+
+
+def test_a_dropped_seed_is_not_the_nondeterminism(tmp_path):
+    case = load_case("seeded_layers")
+    assert judged(case, tmp_path, "print(hash('weight'))") == []
+    unseeded = "import random\nprint(hash(1), *(random.random() for _ in range(9)))"
+    assert judged(case, tmp_path, unseeded) == ["varies for another reason"]
+
+
+def test_a_hang_needs_a_control_that_passes(tmp_path):
+    case = without_patterns("uneven_rollouts", flags=["--hang", "0.3"], control=Control(["", ""]))
+    script = "WAIT = {}\nimport time\ntime.sleep(WAIT)".format
+    assert judged(case, tmp_path, script(999), script(0)) == []
+    assert judged(case, tmp_path, script(999), script(-1)) == ["the control does not pass"]
+
+
+def test_size_ignores_layout_and_counts_long_strings_and_data(tmp_path):
+    assert source_tokens("if x:\n    # why\n    f(1)\n") == 7
+    assert source_tokens(f"'{'a' * 158}'") == 11
+    (tmp_path / "repro.py").write_text("f(1)")
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "rows.npy").write_bytes(bytes(160))
+    assert result_tokens(tmp_path) == 14
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["keyword_spotter", "force_field", "quiet_profile"])
+def test_a_reference_is_faithful(name, tmp_path):
+    case = load_case(name)
+    assert result_faults(case, write_reference(case, tmp_path), sys.executable) == []
+
+
+@pytest.mark.slow
+def test_a_profile_of_a_step_that_never_ran_is_refused(tmp_path):
+    case = load_case("quiet_profile")
+    idle = case.reference.read_text().replace("print(update(1.0))", "pass")
+    faults = judged(case, tmp_path, idle, idle.replace(*case.control.reference))
+    assert faults == ["the control's profile lacks the step too"]
