@@ -42,7 +42,7 @@ def document(result: Result, redactor: Redactor) -> Report:
         "commands": {"original": command_line(result.original), "minimal": command_line(result.command)},
         "launch": result.final and _launch(result.final),
         "control": {"original": _change(result.original.control), "result": _change(shown.control)},
-        "output": _output(result.verified.run, result.verified.launch),
+        "output": _output(result.verified.run, result.verified.launch, redactor),
         "needed": [each._asdict() for each in explanation.needed],
         "workarounds": [*_control_as_workaround(result), *explanation.workarounds],
         "thresholds": [each._asdict() for each in explanation.thresholds],
@@ -140,22 +140,23 @@ def _change(change: Change | None) -> Report | None:
     return asdict(change) if change else None
 
 
-def _output(run: Run, launch: Launch) -> Report:
+def _output(run: Run, launch: Launch, redactor: Redactor) -> Report:
     return {
         "status": run.status,
         "seconds": round(run.seconds, 2),
-        "stdout": _trimmed(run.stdout, launch),
-        "stderr": _trimmed(run.stderr, launch),
+        "stdout": _trimmed(run.stdout, launch, redactor),
+        "stderr": _trimmed(run.stderr, launch, redactor),
     }
 
 
-def _trimmed(output: str, launch: Launch) -> str:
+def _trimmed(output: str, launch: Launch, redactor: Redactor) -> str:
     """Where things are installed is no part of a failure."""
-    text = markdown.printable(output[-OUTPUT_LIMIT * 20 :])
+    text = markdown.printable(markdown.cut(output, OUTPUT_LIMIT * 10))
     if launch.cwd != "/":
         text = text.replace(launch.cwd + "/", "")
     text = re.sub(
         r'(?<=")/[^"\n]*/(?=(?:site|dist)-packages/)|(?<![^\s(=])/[^\s"]*/(?=(?:site|dist)-packages/)', ".../", text
     )
     text = re.sub(r'(?<=File ")/[^"\n]*/(?=python3\.\d+/)', ".../", text)
-    return markdown.cut("\n".join(map(markdown.shortened, text.strip("\n").split("\n"))), OUTPUT_LIMIT)
+    lines = redactor.text(text).strip("\n").split("\n")  # before it is cut, which could split a private value
+    return markdown.cut("\n".join(map(markdown.shortened, lines)), OUTPUT_LIMIT)

@@ -29,6 +29,7 @@ _GENERIC = re.compile(
     re.IGNORECASE,
 )
 SHORTEST_NAME = 4  # shorter names are replaced only in paths and addresses
+SHORTEST_STUB = 6  # fewer first letters give nothing away, and may be any word
 _SHELL_PART = re.compile(r"""(?<!\S)#.*|'[^']*'|"(?:[^"\\]|\\[\s\S])*"|(?:[^\s'"\\]|\\[\s\S])+""")
 
 
@@ -80,7 +81,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         self._learn(found_in(text))
-        return self._spell(text, "${{{}}}", bare="${}")
+        return self._plain(text)
 
     def file(self, content: bytes) -> bytes:
         text = _as_text(content)
@@ -101,7 +102,7 @@ class Redactor:
     def json(self, value: Json) -> Json:
         """Twice, since a late string may give away a value that an early one holds."""
         _each_string(value, self.text)
-        return _each_string(value, lambda text: self._spell(text, "${{{}}}", bare="${}"))
+        return _each_string(value, self._plain)
 
     def _of_machine(self, environment: Event) -> Iterator[Private]:
         users = [self._variables.get("USER"), self._variables.get("LOGNAME"), environment.get("user")]
@@ -157,6 +158,19 @@ class Redactor:
         parts = re.split("(" + "|".join(self._patterns[value] for value in present) + ")", text)
         self._used.update({self._known[found].value: self._known[found] for found in parts[1::2]})
         return [self._known[part] if index % 2 else part for index, part in enumerate(parts) if part]
+
+    def _plain(self, text: str) -> str:
+        *cut_short, last = self._spell(text, "${{{}}}", bare="${}").split("...")
+        return "...".join([*map(self._without_stub, cut_short), last])
+
+    def _without_stub(self, text: str) -> str:
+        """A message that was shortened may end in the middle of a private value."""
+        for value, private in self._known.items():
+            at = text.find(value[:SHORTEST_STUB], max(0, len(text) - len(value)))
+            if len(value) > SHORTEST_STUB and at >= 0 and value.startswith(text[at:]):
+                self._used[private.value] = private
+                return f"{text[:at]}${private.variable}"
+        return text
 
     def _spell(self, text: str, form: str, bare: str | None = None) -> str:
         """`bare` is the form to use where no letter follows."""

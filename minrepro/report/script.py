@@ -45,6 +45,7 @@ def finished_script(
     entry = launch.entry
     if entry is None:
         return launch
+    failure = redactor.text(failure) if redactor else failure
     remarks = [f"Fails: {shortened(headline(failure, facts or {}), FAILURE_WIDTH)}"] * bool(failure)
     remarks += [_attribution(package) for package in inlined(entry, included)]
     if launch.env or launch.args or launch.options:

@@ -1,7 +1,9 @@
 """`minrepro issue` and `minrepro verify`, on a result that a real run made."""
 
 import json
+import os
 import shutil
+import subprocess
 import sys
 from contextlib import closing
 
@@ -15,7 +17,7 @@ from minrepro.errors import UsageError
 from minrepro.pipeline.other_versions import requirement_sets
 from minrepro.predicates.choose import FailureOptions, choose_predicate
 from minrepro.report.model import Result
-from minrepro.report.output import write_result
+from minrepro.report.output import read_files, write_result
 from minrepro.report.redact import Redactor
 from minrepro.report.script import finished_script
 from minrepro.sandbox.choose import SandboxOptions, open_sandbox
@@ -102,3 +104,32 @@ def test_another_jax_frees_jaxlib_at_once_and_the_libraries_if_it_must():
         ["JAX==3", "flax==1", "jaxlib"],
         ["JAX==3", "flax", "jaxlib"],
     ]
+
+
+@pytest.mark.slow
+def test_a_whole_shrink_shares_no_secret_that_the_failure_needs(tmp_path):
+    token, password, bucket = "hf_" + "Zq7" * 11, "tr0ub4dor-3", "acme-private-runs"
+    home = tmp_path / "quillon"
+    home.mkdir()
+    (home / "c.json").write_text(json.dumps({"password": password, "out": f"gs://{bucket}/a", "unused": 1}))
+    (home / "train.py").write_text(
+        "import json, os, sys\n"
+        "config = json.load(open(sys.argv[1]))\n"
+        "words = [os.environ['HF_TOKEN'], config['password'], config['out'], sys.argv[2], 'by quillon']\n"
+        "if len(' '.join(words)) > 70:  # minrepro: keep\n"
+        "    raise ValueError('refused: ' + ' '.join(words))\n"
+    )
+    env = {"PATH": os.defpath, "HOME": str(home), "USER": "quillon", "HF_TOKEN": token}
+    command = [sys.executable, "train.py", "c.json", str(home / "data")]
+    shrink = [sys.executable, "-m", "minrepro", "shrink", "--out", tmp_path / "out", "--", *command]
+    subprocess.run(shrink, cwd=home, env=env, check=True, capture_output=True)
+
+    files = read_files(tmp_path / "out")
+    assert {"repro.py", "issue.md", "command.sh", "report.json"} <= set(files)
+    private = (token, password, bucket, "quillon")
+    assert [(name, value) for name, content in files.items() for value in private if value.encode() in content] == []
+    values = {**env, "PASSWORD": password, "BUCKET": bucket}
+    again = subprocess.run(
+        [sys.executable, "repro.py"], cwd=tmp_path / "out", env=values, capture_output=True, text=True
+    )
+    assert "ValueError: refused" in again.stderr

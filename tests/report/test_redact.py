@@ -134,3 +134,8 @@ def test_a_value_is_known_by_the_name_that_it_had_before_shrinking():
 def test_a_name_that_means_something_else_here_is_not_reused():
     launch = redacted("f('gs://acme-b/x')\n", ambient={"BUCKET": "7"})
     assert launch.ambient == {"BUCKET": "7", "BUCKET_2": "acme-b"}
+
+
+def test_a_secret_that_a_shortened_message_cuts_through_is_still_replaced():
+    redactor = Redactor(launch_of("", env={"DB_PASSWORD": "tr0ub4dor-and-more"}))
+    assert redactor.text("refused tr0ub4dor-a... Loading... tr0") == "refused $DB_PASSWORD... Loading... tr0"
