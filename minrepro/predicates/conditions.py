@@ -17,6 +17,8 @@ _CONVERSIONS = frozenset(
     {"float", "int", "bool", "list", "tuple", "len", "abs", "array", "asarray", "item", "tolist", "numpy", "cpu"}
     | {"detach", "device_get", "block_until_ready", "astype", "jit", "vmap", "pmap", "partial", "checkpoint", "remat"}
 )
+_NUMERIC_MODULES = frozenset({"jax", "jnp", "lax", "np", "numpy", "torch", "F", "math", "optax"})
+_REDUCTIONS = frozenset({"sum", "mean", "max", "min", "std", "var", "norm", "all", "any", "argmax"})
 
 
 def path_to(root: ast.AST, target: ast.AST) -> list[ast.AST]:
@@ -118,9 +120,8 @@ def _makers(launch: Launch, value: ast.expr, path: list[ast.AST], hops: int) -> 
         sources = [value.func]
     elif isinstance(value, ast.Call) and _function(launch, called_name(value), path):
         sources = [ast.Name(called_name(value))]
-    elif isinstance(value, _OPERATIONS):
-        if not called_name(value).startswith(("parse_", "load", "get")) if isinstance(value, ast.Call) else True:
-            yield value
+    elif _computes(value):
+        yield value
     elif isinstance(value, ast.Subscript | ast.Attribute):
         sources = [value.value]
     elif isinstance(value, ast.UnaryOp):
@@ -129,6 +130,14 @@ def _makers(launch: Launch, value: ast.expr, path: list[ast.AST], hops: int) -> 
         sources = [value.body]
     for source in sources:
         yield from _makers(launch, source, path, hops - 1)
+
+
+def _computes(value: ast.expr) -> bool:
+    """Arithmetic, as against reading a config or a file, which is to be frozen into its value."""
+    if not isinstance(value, ast.Call):
+        return isinstance(value, _OPERATIONS)
+    name, root = called_name(value), ast.unparse(value.func).partition(".")[0]
+    return name in _REDUCTIONS or (root in _NUMERIC_MODULES and "load" not in name)
 
 
 def assigned(name: str, path: list[ast.AST]) -> list[ast.expr]:

@@ -60,6 +60,13 @@ def test_a_jit_made_in_a_loop_is_a_reason_of_its_own(jax_bench):
     ]
 
 
+def test_the_replay_of_a_nan_is_not_counted(jax_bench):
+    source = LOOP.format("{'x': -np.ones(n)}", 0).replace('batch["x"].sum()', 'jax.numpy.log(batch["x"] * 2 + 1).sum()')
+    locked = jax_bench.lock(source, graphs=2, nan=True)
+    assert {event["name"] for event in locked.original.run.of_kind("compile")} == {"train_step"}
+    assert locked.facts["also"][0]["operation"] == "log"
+
+
 def test_compiling_ahead_of_time_counts(jax_bench):
     locked = jax_bench.lock(LOOP.replace("step({}, {})", "step.lower({'x': np.ones(n)}, 0).compile()"), graphs=2)
     assert (locked.facts["function"], locked.facts["compiles"]) == ("train_step", 3)

@@ -19,8 +19,11 @@ def on_compile(jax: ModuleType, listener: Callable[[], None]) -> None:
     """The listener runs on the stack of the call that compiles, also on a hit in the persistent cache."""
 
     def hear(event: str, seconds: float, **labels: object) -> None:
-        if event == COMPILED:
-            listener()
+        if event == COMPILED and not Executions.paused:  # a probe's own compiles are not the program's
+            try:
+                listener()
+            except Exception as trouble:
+                hooks.emit("probe-error", error=repr(trouble), stack=hooks.traceback_stack(trouble.__traceback__))
 
     jax.monitoring.register_event_duration_secs_listener(hear)
 

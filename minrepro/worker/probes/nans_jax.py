@@ -126,7 +126,9 @@ class Follower:
             if is_simple:
                 mark = mark_result(site, [Value(arg.host, arg.mark) for arg in held], result)
             else:
-                mark = self._interpreter.run(closed, held, site, only=index)[0].mark
+                mark = self._interpreter.run(closed, held, site, [n == index for n in range(len(closed.out_avals))])[
+                    index
+                ].mark
         birth: Birth | None = getattr(mark, kind)
         if birth is None:
             hooks.emit("unlocated", why="it does not appear when the operations run one at a time")

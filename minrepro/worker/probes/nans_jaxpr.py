@@ -5,6 +5,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ import jax
 import numpy as np
 
 from .. import hooks
-from .nans_marks import Mark, Site, Value, mark_result
+from .nans_marks import Mark, Site, Value, holds, mark_result
 
 _JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
 _CALLS = frozenset(
@@ -30,6 +31,9 @@ class Held(NamedTuple):
     device: Any
     host: Any
     mark: Any
+
+
+_BLANK = Held(None, None, Mark())
 
 
 def on_host(array: Any) -> Any:
@@ -82,23 +86,22 @@ class Interpreter:
         self._stacks: dict[object, Callable[[], Stack]] = {}
         self._records: list[tuple[Site, Sequence[Held], Any]] | None = None
 
-    def run(self, closed: Any, args: Sequence[Held], site: Site, only: int | None = None) -> list[Held]:
-        """With `only`, just that result, and just the equations that lead to it."""
+    def run(self, closed: Any, args: Sequence[Held], site: Site, wanted: Sequence[bool]) -> list[Held]:
+        """Only the equations that lead to the wanted results are run; the other results are blank."""
         jaxpr = getattr(closed, "jaxpr", closed)
         consts = [self._constant(value) for value in getattr(closed, "consts", ())]
         values = dict(zip((*jaxpr.constvars, *jaxpr.invars), (*consts, *args), strict=True))
-        results = jaxpr.outvars if only is None else [jaxpr.outvars[only]]
 
         def read(atom: Any) -> Held:
             return self._constant(atom.val) if hasattr(atom, "val") else values[atom]
 
-        for equation in _leading_to(jaxpr.eqns, results):
-            made = self._equation(equation, [read(atom) for atom in equation.invars], self._site(equation, site))
+        for equation, used in _leading_to(jaxpr, wanted):
+            made = self._equation(equation, [*map(read, equation.invars)], self._site(equation, site), used)
             values.update(zip(equation.outvars, made, strict=True))
-        return [read(atom) for atom in results]
+        return [read(atom) if is_wanted else _BLANK for atom, is_wanted in zip(jaxpr.outvars, wanted, strict=True)]
 
     def _constant(self, value: Any) -> Held:
-        return Held(value, None if isinstance(value, jax.core.Tracer) else on_host(value), Mark())
+        return Held(value, on_host(value), Mark())
 
     def _site(self, equation: Any, outer: Site) -> Site:
         key = (id(equation), outer.stack)
@@ -108,18 +111,18 @@ class Interpreter:
         backward = outer.backward or is_backward(equation.source_info)
         return Site(equation.primitive.name, self._stacks[key], backward, outer.step, outer.iteration)
 
-    def _equation(self, equation: Any, args: list[Held], site: Site) -> list[Held]:
+    def _equation(self, equation: Any, args: list[Held], site: Site, wanted: list[bool]) -> list[Held]:
         name, params = site.operation, equation.params
         if name in _CALLS:
-            return self.run(params.get("jaxpr") or params.get("call_jaxpr") or params["fun_jaxpr"], args, site)
+            return self.run(params.get("jaxpr") or params.get("call_jaxpr") or params["fun_jaxpr"], args, site, wanted)
         if self._records is not None:
             results = _bind(equation, *(arg.device for arg in args))
             self._records += [(site, args, result) for result in results]
             return [Held(result, None, n) for n, result in enumerate(results, len(self._records) - len(results))]
         if name == "cond":
-            return self.run(params["branches"][int(args[0].device)], args[1:], site)
+            return self.run(params["branches"][int(args[0].device)], args[1:], site, wanted)
         if name == "scan" and params["length"]:
-            return self._scan(params, args, site)
+            return self._scan(params, args, site, wanted)
         if name == "while" and not params["cond_jaxpr"].out_avals[0].shape:
             return self._while(params, args, site)
         held = self._opaque(equation, args, site)
@@ -148,29 +151,46 @@ class Interpreter:
         inputs = [Value(arg.host, arg.mark) for arg in args]
         return [Held(result, host := on_host(result), mark_result(site, inputs, host)) for result in results]
 
-    def _scan(self, params: Any, args: list[Held], site: Site) -> list[Held]:
+    def _scan(self, params: Any, args: list[Held], site: Site, wanted: list[bool]) -> list[Held]:
         if "ft_in" in params:
             consts, carry, sequences = (list(part) for part in params["ft_in"].update(args).unpack())
         else:
             first, last = params["num_consts"], params["num_consts"] + params["num_carry"]
             consts, carry, sequences = args[:first], args[first:last], args[last:]
         length, rows = params["length"], []
-        for count, index in enumerate(reversed(range(length)) if params["reverse"] else range(length)):
+        body = self._loop_body(params["jaxpr"], site, [True] * len(carry) + wanted[len(carry) :])
+        for index in reversed(range(length)) if params["reverse"] else range(length):
             items = [Held(_row(x, index), None if x.host is None else x.host[index], x.mark) for x in sequences]
-            results = self.run(params["jaxpr"], [*consts, *carry, *items], site._replace(iteration=count))
+            results = body([*consts, *carry, *items])
             carry = _carried(results[: len(carry)])
             rows.append(results[len(carry) :])
         return carry + [_stacked(column, params["reverse"]) for column in zip(*rows, strict=True)]
 
     def _while(self, params: Any, args: list[Held], site: Site) -> list[Held]:
         first, last = params["cond_nconsts"], params["cond_nconsts"] + params["body_nconsts"]
-        carry, count = args[last:], 0
-        while self.run(params["cond_jaxpr"], [*args[:first], *carry], site)[0].device:
-            carry = _carried(
-                self.run(params["body_jaxpr"], [*args[first:last], *carry], site._replace(iteration=count))
-            )
-            count += 1
+        carry = args[last:]
+        body = self._loop_body(params["body_jaxpr"], site, [True] * len(carry))
+        while self.run(params["cond_jaxpr"], [*args[:first], *carry], site, [True])[0].device:
+            carry = _carried(body([*args[first:last], *carry]))
         return carry
+
+    def _loop_body(self, closed: Any, site: Site, wanted: list[bool]) -> Callable[[list[Held]], list[Held]]:
+        """Runs compiled, and one equation at a time only in an iteration that changes which results are not finite."""
+        key = (id(closed), *wanted)
+        if key not in self._compiled:
+            self._compiled[key] = jax.jit(lambda *args: _evaluate(closed, args, wanted))
+        marks, iterations = [Mark()] * len(wanted), itertools.count()
+
+        def iterate(args: list[Held]) -> list[Held]:
+            iteration = next(iterations)
+            values = self._compiled[key](*(arg.device for arg in args))
+            results = [Held(value, on_host(value), mark) for value, mark in zip(values, marks, strict=True)]
+            if any(holds(result.host) != (bool(result.mark.nan), bool(result.mark.inf)) for result in results):
+                results = self.run(closed, args, site._replace(iteration=iteration), wanted)
+                marks[:] = [result.mark for result in results]
+            return results
+
+        return iterate
 
     def _shard_map(self, params: Any, args: list[Held], site: Site) -> list[Mark]:
         """Collectives need every shard at once. So the body is run whole, giving out all that it computes."""
@@ -184,7 +204,8 @@ class Interpreter:
             records.extend((site, (), shard) for shard in shards)
             self._records = records
             try:
-                results.extend(self.run(params["jaxpr"], [Held(s, None, n) for n, s in enumerate(shards)], site))
+                inputs = [Held(shard, None, n) for n, shard in enumerate(shards)]
+                results.extend(self.run(params["jaxpr"], inputs, site, [True] * len(params["jaxpr"].outvars)))
             finally:
                 self._records = None
             return [jax.numpy.expand_dims(value, 0) for _, _, value in records]
@@ -200,14 +221,27 @@ class Interpreter:
         return [marks[result.mark] if type(result.mark) is int else result.mark for result in results]
 
 
-def _leading_to(equations: Sequence[Any], results: Sequence[Any]) -> list[Any]:
-    """Also leaves out prints and callbacks whose results are unused, which must not happen twice."""
-    needed, kept = {id(atom) for atom in results}, []
-    for equation in reversed(equations):
-        if any(id(variable) in needed for variable in equation.outvars):
-            kept.append(equation)
+def _leading_to(jaxpr: Any, wanted: Sequence[bool]) -> list[tuple[Any, list[bool]]]:
+    """Each equation, and which of its results are used. That leaves out prints, which must not happen twice."""
+    needed, kept = set(map(id, itertools.compress(jaxpr.outvars, wanted))), []
+    for equation in reversed(jaxpr.eqns):
+        used = [id(variable) in needed for variable in equation.outvars]
+        if any(used):
+            kept.append((equation, used))
             needed.update(map(id, equation.invars))
     return kept[::-1]
+
+
+def _evaluate(closed: Any, args: Sequence[Any], wanted: Sequence[bool]) -> list[Any]:
+    jaxpr = closed.jaxpr
+    values = dict(zip((*jaxpr.constvars, *jaxpr.invars), (*closed.consts, *args), strict=True))
+
+    def read(atom: Any) -> Any:
+        return atom.val if hasattr(atom, "val") else values[atom]
+
+    for equation, _ in _leading_to(jaxpr, wanted):
+        values.update(zip(equation.outvars, _bind(equation, *map(read, equation.invars)), strict=True))
+    return [read(atom) if is_wanted else None for atom, is_wanted in zip(jaxpr.outvars, wanted, strict=True)]
 
 
 def _row(sequence: Held, index: int) -> Any:
@@ -220,6 +254,8 @@ def _carried(values: Sequence[Held]) -> list[Held]:
 
 
 def _stacked(column: Sequence[Held], reverse: bool) -> Held:
+    if column[0].device is None:
+        return _BLANK
     nan = next((item.mark.nan for item in column if item.mark.nan), None)
     inf = next((item.mark.inf for item in column if item.mark.inf), None)
     rows = [item.device for item in (column[::-1] if reverse else column)]
