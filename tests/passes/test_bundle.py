@@ -37,8 +37,8 @@ def test_the_entry_wins_a_clash_and_the_new_name_keeps_its_style():
 
 
 def test_a_module_that_only_defines_things_is_lifted_out_of_a_function():
-    text = script(main="def f():\n    from net import g\n    return g()\nf()", net="def g(): return 1")
-    assert text == "def f():\n    return g()\ndef g():\n    return 1\nf()\n"
+    text = script(main="def f():\n    from net import g\n    return g()\nf()", net="N = abs(1)\ndef g(): return N")
+    assert text == "def f():\n    return g()\nN = abs(1)\ndef g():\n    return N\nf()\n"
 
 
 def test_only_the_entry_keeps_its_main_block():
@@ -169,6 +169,14 @@ BEHAVIOURS = {
     "a variable set before a late import": {
         "main": "import os\ndef f():\n    os.environ['BUNDLED'] = '1'\n    import net\n    print(net.X)\nf()",
         "net": "import os\nX = os.environ.get('BUNDLED')",
+    },
+    "a library set up before a late import": {
+        "main": "import os\ndef f():\n    os.environ['BUNDLED'] = '1'\n    import net\n    print(net.X)\nf()",
+        "net": "import os\nX = os.path.expandvars('$BUNDLED')",
+    },
+    "a generator seeded before a late import": {
+        "main": "import random\ndef f():\n    random.seed(1)\n    import net\n    print(net.X)\nf()",
+        "net": "import random\nX = random.random()",
     },
     "state changed before a late import": {
         "main": "import conf\ndef f():\n    conf.D['n'] = 2\n    import net\n    print(net.N)\nf()",

@@ -5,20 +5,22 @@ moved ahead of the statement that may get there, if running it early can't be no
 """
 
 import ast
+import re
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
-from minrepro.launch.nodes import children
 from minrepro.passes.bundling import imports
 from minrepro.passes.bundling.imports import Place, Site
 from minrepro.passes.bundling.links import Links, Target
 from minrepro.passes.bundling.program import Unit, lineage
 from minrepro.passes.bundling.scopes import Mention, Variable
 
-# What modules commonly call to define things, and whose result does not depend on when.
-_TIMELESS = {"getLogger", "TypeVar", "NewType", "namedtuple", "field", "dataclass", "auto", "partial", "jit", "compile"}
-_TIMELESS |= {"dict", "list", "set", "tuple", "frozenset", "range", "len", "float", "PartitionSpec", "P", "property"}
-_ENVIRONMENT = {"environ", "putenv", "getenv"}
+# Libraries' state that a function may set up before it imports: a module that ran earlier would miss it.
+_SETTING_UP = re.compile(
+    r"environ\.(setdefault|update|pop)|putenv|config\.update|distributed\.init|chdir|sys\.path\.|set_default|use_spmd"
+)
+# What shows, or gives another answer, when it is used at another time.
+_TIMELY = re.compile(r"\b(print|open|input|next|argv|FLAGS|environ|getenv|random|rand\w*|time|now|load\w*|read\w*)\b")
 
 Statement = tuple[Unit, ast.stmt]
 
@@ -51,11 +53,7 @@ class Order:
             for mention, target in found:
                 self._mentions[unit, mention.top].append((mention, target))
         self._importers = Counter(to for unit in links.scopes for site in unit.sites for to in self._loads(unit, site))
-        self._environment_changes = any(
-            mention.scope.deferred and _touches_environment(mention.node)
-            for scopes in links.scopes.values()
-            for mention in scopes.mentions
-        )
+        self._sets_up_late = any(_sets_up(mention) for scopes in links.scopes.values() for mention in scopes.mentions)
         main = links.program.main
         self._sure.add(main)
         for package in links.program.chain(main.package):
@@ -166,7 +164,7 @@ class Order:
                 if site.place & (Place.FUNCTION | Place.TYPE_CHECKING):
                     continue
                 loads = self._links.program.loads(unit, site)
-                if (self._environment_changes and not loads) or any(other in self._running for other in loads):
+                if (self._sets_up_late and not loads) or any(other in self._running for other in loads):
                     return False
                 for other in loads:
                     if other not in self._sure and other not in units:
@@ -177,15 +175,16 @@ class Order:
 
     def _only_defines(self, unit: Unit) -> bool:
         found = [(mention, target) for mention, target in self._links.found[unit] if not mention.scope.deferred]
+        mentions = self._links.scopes[unit].mentions
+        if any(not mention.scope.deferred and _TIMELY.search(_dotted(mention.node)) for mention in mentions):
+            return False
         return all(map(_is_definition, unit.tops)) and all(self._is_timeless(*each) for each in found)
 
     def _is_timeless(self, mention: Mention, target: Target) -> bool:
         if not isinstance(target, Variable):
             return not isinstance(target, Unit)
         if self._links.is_foreign(target):
-            callee = next((node for node in _callees(mention.statement) if _is_rooted_at(node, mention.node)), None)
-            known = callee is None or imports.last_name(callee) in _TIMELESS
-            return known and not self._environment_changes
+            return not self._sets_up_late
         if _is_decorator(mention):  # it registers what it is given, and nothing looks there before the import
             return not target.volatile
         if target.volatile or mention.called:
@@ -193,20 +192,16 @@ class Order:
         return target.scope.unit is mention.scope.unit or all(_is_constant(each.statement) for each in target.bindings)
 
 
-def _touches_environment(node: ast.expr) -> bool:
-    return imports.last_name(node) in _ENVIRONMENT or (
-        isinstance(node, ast.Attribute) and _touches_environment(node.value)
-    )
+def _sets_up(mention: Mention) -> bool:
+    if not mention.scope.deferred or not isinstance(mention.node, ast.Attribute):
+        return False
+    targets = mention.statement.__dict__.get("targets", [])
+    is_assigned = any(isinstance(target, ast.Subscript) and target.value is mention.node for target in targets)
+    return mention.node.attr == "environ" if is_assigned else bool(_SETTING_UP.search(_dotted(mention.node)))
 
 
-def _callees(statement: ast.stmt) -> list[ast.expr]:
-    pending, found = [child for child in children(statement) if not isinstance(child, ast.stmt)], []
-    while pending:
-        node = pending.pop()
-        pending += children(node)
-        if isinstance(node, ast.Call):
-            found.append(node.func)
-    return found
+def _dotted(node: ast.expr) -> str:
+    return f"{_dotted(node.value)}.{node.attr}" if isinstance(node, ast.Attribute) else imports.last_name(node) or ""
 
 
 def _is_decorator(mention: Mention) -> bool:
