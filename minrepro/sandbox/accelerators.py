@@ -13,7 +13,7 @@ FIND_PLUGINS = (
     " for d in m.distributions()))"
 )
 _PLUGINS = {"tpu": re.compile(r"\blibtpu"), "gpu": re.compile(r"\bjax-cuda\d+-|\bnvidia-cudnn")}
-_VISIBLE = {"gpu": "CUDA_VISIBLE_DEVICES", "tpu": "TPU_VISIBLE_CHIPS"}
+VISIBLE = {"gpu": "CUDA_VISIBLE_DEVICES", "tpu": "TPU_VISIBLE_CHIPS"}
 # With the platform named, JAX raises where it would otherwise warn and go on with the CPU.
 _PINS = {
     "cpu": {"JAX_PLATFORMS": "cpu", "PJRT_DEVICE": "CPU", "CUDA_VISIBLE_DEVICES": ""},
@@ -37,6 +37,7 @@ class Hardware:
     kind: str
     devices: tuple[str, ...]
     has_devices: bool
+    is_restricted: bool = False  # the worker was given only some of its host's devices
 
     @classmethod
     def choose(cls, asked: str | None, facts: Mapping[str, Json], installed: str | None) -> "Hardware":
@@ -49,7 +50,7 @@ class Hardware:
                 f"--accelerator {kind}: no {kind.upper()} is visible where the candidates run. "
                 "Run where there is one, or leave the flag out."
             )
-        return cls(kind, found.get(kind, ()), any(found.values()))
+        return cls(kind, found.get(kind, ()), any(found.values()), VISIBLE.get(kind) in facts["env"])
 
     def share(self, slots: int) -> int:
         """How many devices each of `slots` jobs gets."""
@@ -66,11 +67,11 @@ class Hardware:
 
     def take(self, job: Job, count: int, free: set[str]) -> tuple[str, ...] | None:
         """None if it must wait. A launch that names its devices gets those. Neighbours are taken together."""
-        if named := job.env.get(_VISIBLE[self.kind]):
+        if named := job.env.get(VISIBLE[self.kind]):
             wanted = set(named.split(","))
             if wanted != set(self.devices):
-                groups = [tuple(wanted) if wanted <= set(self.devices) else self.devices]
-                return groups[0] if free.issuperset(groups[0]) else None
+                own = tuple(wanted) if wanted <= set(self.devices) else self.devices
+                return own if free.issuperset(own) else None
         if self.kind == "tpu" and count not in _CHIP_BOUNDS:
             count = len(self.devices)
         count = min(count, len(self.devices))
@@ -81,10 +82,11 @@ class Hardware:
         if not taken:
             return dict(_PINS["cpu"]) if self.has_devices else {}
         variables = {name: value for name, value in _PINS[self.kind].items() if not job.env.get(name)}
-        named = job.env.get(_VISIBLE[self.kind], "").split(",")
-        if len(taken) < len(self.devices) and set(named) != set(taken):
-            variables[_VISIBLE[self.kind]] = ",".join(taken)
-            if self.kind == "tpu":
+        named = job.env.get(VISIBLE[self.kind], "").split(",")
+        is_part = len(taken) < len(self.devices)
+        if (is_part or self.is_restricted) and set(named) != set(taken):
+            variables[VISIBLE[self.kind]] = ",".join(taken)
+            if self.kind == "tpu" and len(taken) in _CHIP_BOUNDS:
                 variables |= {
                     "TPU_CHIPS_PER_PROCESS_BOUNDS": _CHIP_BOUNDS[len(taken)],
                     "TPU_PROCESS_BOUNDS": "1,1,1",

@@ -10,6 +10,7 @@ from docker.types import DeviceRequest, Mount, Ulimit
 
 from minrepro.errors import UsageError
 from minrepro.launch.run import Json
+from minrepro.sandbox.accelerators import VISIBLE
 from minrepro.sandbox.options import SandboxOptions
 
 OWNER = "minrepro.owner"  # a label: the host and the process that made the container
@@ -19,6 +20,7 @@ TASKS_PER_CORE = 2048  # threads count too, and each job starts a few for every 
 SHARED_MEMORY = "16g"  # what the documented TPU recipe gives
 _NOT_OF_THE_ENVIRONMENT = ("/proc", "/sys", "/dev", "/run", "/boot", "/lost+found")
 _PROJECT_MARKS = (".git", "pyproject.toml", "setup.py")
+_GPU_NODES = ("/dev/nvidia*",)
 _TPU_NODES = ("/dev/accel[0-9]*", "/dev/vfio/*")
 _TPU_CAPABILITIES = ("SYS_RESOURCE", "IPC_LOCK")  # libtpu locks its buffers in memory
 
@@ -83,14 +85,20 @@ def settings(
         "log_config": {"type": "none"},
     }
     kind = options.accelerator or ("tpu" if hardware["tpus"] else "gpu" if hardware["gpus"] else "cpu")
-    if kind == "gpu":
-        chosen = {"device_ids": hardware["gpus"]} if hardware["gpus"] else {"count": -1}
-        host["device_requests"] = [DeviceRequest(**chosen, capabilities=[["gpu"]])]
-    if kind == "tpu":
-        nodes = sorted(node for pattern in _TPU_NODES for node in glob.glob(pattern) if not os.path.isdir(node))
-        host["devices"] = [f"{node}:{node}:rw" for node in nodes]
+    if kind == "gpu" and options.image:
+        host["device_requests"] = [DeviceRequest(count=-1, capabilities=[["gpu"]])]
+    elif kind == "gpu":  # a request would write the driver into /usr, which is the host's and has it already
+        host["devices"] = _devices(_GPU_NODES)
+    elif kind == "tpu":
+        host["devices"] = _devices(_TPU_NODES)
         host["ulimits"] = [Ulimit(name="memlock", soft=-1, hard=-1)]
         capabilities += _TPU_CAPABILITIES
+    visible = {name: os.environ[name] for name in VISIBLE.values() if name in os.environ}
     # Root in a rootless engine is the user outside it.
     rootless = any("rootless" in option for option in engine.get("SecurityOptions") or ())
-    return Settings("0:0" if rootless else f"{os.getuid()}:{os.getgid()}", {"TMPDIR": SCRATCH}, host)
+    return Settings("0:0" if rootless else f"{os.getuid()}:{os.getgid()}", {"TMPDIR": SCRATCH, **visible}, host)
+
+
+def _devices(patterns: tuple[str, ...]) -> list[str]:
+    nodes = sorted(node for pattern in patterns for node in glob.glob(pattern) if not os.path.isdir(node))
+    return [f"{node}:{node}:rw" for node in nodes]

@@ -24,6 +24,7 @@ from minrepro.worker import hardware
 EMPTY_IMAGE = "minrepro-empty:1"
 _TROUBLE = (docker.errors.DockerException, requests.RequestException)
 _STDERR = 2
+_NO_GPU_DRIVER = "Install the NVIDIA Container Toolkit, or add --accelerator cpu."
 
 
 class Docker(Place):
@@ -83,7 +84,8 @@ class Docker(Place):
             )
             return _ContainerLine(api, made["Id"])
         except _TROUBLE as error:
-            raise SandboxError(f"Docker could not start the container: {error}\n{self.advice}") from error
+            advice = _NO_GPU_DRIVER if "device driver" in str(error) else self.advice
+            raise SandboxError(f"Docker could not start the container: {error}\n{advice}") from error
 
     def variables(self, job: Job, remote: Mapping[str, str]) -> dict[str, str]:
         """The image's variables count for more than those that the job merely inherits from this machine."""

@@ -23,6 +23,7 @@ TRACKERS_OFF = {
     "MLFLOW_TRACKING_URI": "file:mlruns",
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
+MOST_SLOTS = 32  # unless asked for more: a search rarely has as many candidates worth trying at once
 MOST_FAILED_STARTS = 3  # in a row, before a job is told; the runner then pauses and asks again
 
 
@@ -57,8 +58,7 @@ class Pool:
             raise
 
     def _start_worker(self) -> Worker:
-        slots = 1 if self._place.workers > 1 else self._options.jobs or os.cpu_count() or 1
-        return Worker(self._place, self._options.allow_write, slots, self._wake)
+        return Worker(self._place, self._options.allow_write, self._wake)
 
     def _wake(self) -> None:
         with self._changes:
@@ -82,15 +82,16 @@ class Pool:
             installed = answer.stdout if answer.status == 0 else None
         self._hardware = Hardware.choose(options.accelerator, facts, installed)
         self.accelerator = self._hardware.kind
+        cores = min(facts["cores"], MOST_SLOTS)
         alone = place.ranks > 1 or place.workers > 1  # ranks meet at fixed ports; Slurm has divided the hardware
-        self._cpu_jobs = 1 if alone else options.jobs or facts["cores"]
+        self._cpu_jobs = 1 if alone else options.jobs or cores
         self.slots = self.cpu_slots = self._cpu_jobs * place.workers
         self.devices = self._share = len(self._hardware.devices)
         if self.accelerator != "cpu":
             together = 1 if alone else options.jobs or 1
             self._share = self._hardware.share(together)
             self.slots = together * place.workers
-            self._cpu_jobs = 1 if alone else max(facts["cores"], together)
+            self._cpu_jobs = 1 if alone else max(cores, together)
             self.cpu_slots = self._cpu_jobs * place.workers
         self.notes += notes.on_confinement(_ranks(worker))
         if place.ranks > 1:
@@ -131,20 +132,18 @@ class Pool:
             if worker.has_started and not worker.lost and not seat.outdated and seat.jobs < self._cpu_jobs:
                 if not self._hardware.is_used_by(job):
                     return seat, ()
-                hardware = self._hardware_of(worker)
+                hardware = Hardware.choose(self.accelerator, worker.facts[0], None)
                 count = self._share if job.devices is None or self._place.ranks > 1 else job.devices
                 if taken := hardware.take(job, count, set(hardware.devices) - seat.taken):
                     return seat, taken
         return None
 
-    def _hardware_of(self, worker: Worker) -> Hardware:
-        return Hardware.choose(self.accelerator, worker.facts[0], None)
-
     def _start(self, worker: Worker, job: Job, taken: tuple[str, ...], cancellations: int) -> Callable[[], Run]:
         place, variables = self._place, []
         for number, rank in enumerate(_ranks(worker)):
             own = {"MINREPRO_RANK": str(number), "MINREPRO_RANKS": str(place.ranks)} if place.ranks > 1 else {}
-            devices = self._hardware_of(worker).variables(job, taken)
+            hardware = Hardware.choose(self.accelerator, rank, None)
+            devices = hardware.variables(job, hardware.devices if taken and place.ranks > 1 else taken)
             variables.append({**place.variables(job, rank["env"]), **TRACKERS_OFF, **devices, **own})
         wait = worker.start(job, variables)
         if self._cancellations != cancellations:

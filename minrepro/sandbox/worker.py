@@ -46,7 +46,7 @@ class _Running:
 class Worker:
     """Runs many jobs at once, each on all ranks. `changed` is called when it has started, and when it is lost."""
 
-    def __init__(self, place: Place, allow_write: Sequence[str], slots: int, changed: Callable[[], None]) -> None:
+    def __init__(self, place: Place, allow_write: Sequence[str], changed: Callable[[], None]) -> None:
         self._ranks, self._changed = place.ranks, changed
         self._ids = itertools.count()
         self._running: dict[int, _Running] = {}
@@ -58,7 +58,6 @@ class Worker:
         self._line = place.connect()
         settings = {
             "allow_write": [os.path.abspath(path) for path in allow_write],
-            "slots": slots,
             "confinement": os.environ.get("MINREPRO_CONFINEMENT", "namespaces"),
             "longest_line": place.longest_line,
         }

@@ -1,12 +1,20 @@
 """JSON lines, and open files, between the worker's processes."""
 
 import json
+import select
 import socket
 from collections.abc import Sequence
 from typing import Any
 
 Message = dict[str, Any]
 _MOST_FILES = 8  # a job's channel, its two outputs and its namespaces
+
+
+def readable(descriptors: Sequence[int], seconds: float | None) -> list[int]:
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLIN)
+    return [descriptor for descriptor, _ in poll.poll(seconds and seconds * 1000)]
 
 
 class Channel:

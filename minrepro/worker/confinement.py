@@ -6,38 +6,34 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import linux, namespaces
+from . import linux, namespaces, space
 from .channel import Channel
 from .copies import Copies
 from .jail import Jail, Needs
 from .servers import Servers
 
-LEVELS = ("namespaces", "landlock", "none")
-
 
 @dataclass(frozen=True)
 class Confinement:
-    level: str
+    level: str  # namespaces, landlock or none
     make_jail: Callable[[Needs], Jail]
     servers: Servers
     refusal: str = ""  # why there are no namespaces
 
 
-def supervise(
-    scratch: str, holes: tuple[str, ...], slots: int, best: str, serve: Callable[[Confinement], None]
-) -> None:
+def supervise(scratch: str, holes: tuple[str, ...], best: str, serve: Callable[[Confinement], None]) -> None:
     """Calls `serve` in a descendant, and returns when that has ended."""
     refusal = "they are turned off"
     if best == "namespaces":
-        refusal = _in_namespaces(scratch, holes, slots, serve) if sys.platform == "linux" else "this is not Linux"
+        refusal = _in_namespaces(scratch, holes, serve) if sys.platform == "linux" else "this is not Linux"
     if refusal:
         landlock = best != "none" and linux.landlock_version() > 0
-        copies = Copies(scratch, holes, landlock, shutil.disk_usage(scratch).free // (slots + 1))
+        copies = Copies(scratch, holes, landlock, space.room_in(shutil.disk_usage(scratch).free))
         servers = Servers(None, [scratch, "/dev/shm", *holes] if landlock else None)
         serve(Confinement("landlock" if landlock else "none", copies.jail, servers, refusal))
 
 
-def _in_namespaces(scratch: str, holes: tuple[str, ...], slots: int, serve: Callable[[Confinement], None]) -> str:
+def _in_namespaces(scratch: str, holes: tuple[str, ...], serve: Callable[[Confinement], None]) -> str:
     """Why not, if it failed. Tried in a child, since there is no way back out of a user namespace."""
     ours, theirs = Channel.pair()
     if child := os.fork():
@@ -52,7 +48,7 @@ def _in_namespaces(scratch: str, holes: tuple[str, ...], slots: int, serve: Call
             os.waitpid(first, 0)
             os._exit(0)
         linux.die_with_parent()
-        maker = namespaces.Namespaces(scratch, holes, privileged, slots)
+        maker = namespaces.Namespaces(scratch, holes, privileged)
         maker.jail(Needs(scratch, network=False)).close()
     except BaseException as error:
         theirs.send({"refusal": str(error) or repr(error)})

@@ -23,6 +23,8 @@ def _text(path: str) -> str:
 
 def _cores(root: str) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if (granted := os.environ.get("SLURM_CPUS_ON_NODE", "")).isdigit():
+        cores = min(cores, int(granted))
     quota, _, period = _text(f"{root}/sys/fs/cgroup/cpu.max").partition(" ")
     return min(cores, math.ceil(int(quota) / int(period))) if quota.isdigit() else cores
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import signal
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,6 +11,9 @@ from typing import NoReturn
 
 from . import linux
 from .channel import Message
+
+_OPEN_FILES = resource.getrlimit(resource.RLIMIT_NOFILE)  # as the user has it
+_OUR_OPEN_FILES = 8192  # a job takes about a dozen
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,17 @@ def enter(order: Message, outputs: Sequence[int], namespaces: Sequence[int]) -> 
     if order["writable"] is not None:
         linux.write_only_beneath(order["writable"], devices=("/dev", "/proc"))
     os.chdir(order["cwd"])
+
+
+def set_own_limits() -> None:
+    """A crash is often the failure itself, and each core dump would take seconds."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(_OPEN_FILES[0], _OUR_OPEN_FILES), _OPEN_FILES[1]))
+
+
+def restore_limits() -> None:
+    resource.setrlimit(resource.RLIMIT_NOFILE, _OPEN_FILES)
 
 
 def fork(child: Callable[[], object], keep: Sequence[int], on_error: Callable[[str], None]) -> int:

@@ -1,82 +1,112 @@
 """Runs one job: warm if it can be, and again on another server if the child finds that it needs one."""
 
 import contextlib
+import glob
 import json
 import os
-import resource
+import shutil
 import signal
+import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from . import program
+from . import outputs, program
 from .channel import Channel, Message
-from .jail import Jail, Needs, enter, fork
+from .confinement import Confinement
+from .jail import Jail, Needs, enter, fork, restore_limits
 from .monitor import Caller, Monitor
 from .replay import Variables
-from .servers import Interpreter, Server, Servers, Wish
+from .servers import Interpreter, Server, Wish
 from .watching import JOB_VARIABLE, ORDERS
 
 MOST_WARM_ATTEMPTS = 4  # a program that sets variables between its imports objects once for each
+MOST_OUTPUT_ATTEMPTS = 5  # each finds one more output folder
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 _NOT_FOUND, _NOT_EXECUTABLE = 127, 126  # as a shell has them
 
 
-@dataclass(frozen=True)
 class JobRunner:
-    make_jail: Callable[[Needs], Jail]
-    servers: Servers
-    cache: str
+    def __init__(self, confinement: Confinement, cache: str) -> None:
+        self._confinement, self._cache = confinement, cache
+        self._outputs: frozenset[str] = frozenset()  # that earlier jobs could not write to
 
     def run(self, job: Message, files: Mapping[str, bytes], caller: Caller) -> Message:
         """`job` has the fields of `launch.run.Job`, and `variables`, which the sandbox lays over its environment."""
         if job["compile_cache"]:
             job["variables"] |= {
-                "JAX_COMPILATION_CACHE_DIR": self.cache,
+                "JAX_COMPILATION_CACHE_DIR": self._cache,
                 "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
             }
         env = {**job["env"], **job["variables"]}
         words = [part for word in (*job["argv"], *env.values()) for part in word.replace("=", ":").split(":")]
-        needs = Needs(job["cwd"], files, words, job["network"])
+        for _ in range(MOST_OUTPUT_ATTEMPTS):
+            known = self._outputs
+            needs = Needs(job["cwd"], {**outputs.copies(known), **files}, [*words, *known], job["network"])
+            result = self._warm(job, env, needs, caller) or self._cold(job, env, needs, caller)
+            if (refused := outputs.refused(result["stderr"], job["cwd"])) <= known or not job["alone"]:
+                break
+            self._outputs |= refused
+        return result
+
+    def _cold(self, job: Message, env: Mapping[str, str], needs: Needs, caller: Caller) -> Message:
+        if job["probes"] and self._confinement.level == "namespaces":
+            needs = replace(needs, files={**needs.files, **_path_files(job["argv"][0], env, job["cwd"])})
+        return self._attempt(job, needs, None, caller)
+
+    def _warm(self, job: Message, env: Mapping[str, str], needs: Needs, caller: Caller) -> Message | None:
+        servers, files = self._confinement.servers, needs.files
         command = None if job["cold"] else program.parse(job["argv"])
         interpreter = command and Interpreter.of(command, env, job["cwd"])
         edited = [os.path.realpath(path) for path in files if path.endswith(".py")]
         demands: Variables = {}
-        for _ in range(MOST_WARM_ATTEMPTS if interpreter else 0):
-            assert interpreter
+        if not interpreter:
+            return None
+        for _ in range(MOST_WARM_ATTEMPTS):
             wish = Wish(interpreter, env, job["cwd"], job["preload"], job["network"], demands)
-            if not (server := self.servers.find(wish, edited, caller.cancelled)):
+            if not (server := servers.find(wish, edited, caller.cancelled)):
                 break
             result = self._attempt(job, needs, server, caller)
             if result.get("fault") == "the fork server was killed":
                 server.ready = False
             elif "needs" not in result:
-                self.servers.served(server)
-                return {**result, "warm": True}
+                servers.served(server)
+                return result
             elif result["needs"] is None:
                 break
             else:
                 demands = {**demands, **result["needs"]}
-        return self._attempt(job, needs, None, caller)
+        return None
 
     def _attempt(self, job: Message, needs: Needs, server: Server | None, caller: Caller) -> Message:
         with contextlib.ExitStack() as stack:
-            jail = self.make_jail(needs)
+            jail = self._confinement.make_jail(needs)
             stack.callback(jail.close)
             order = _order(job, jail, warm=server is not None)
-            pipes, outputs = zip(os.pipe(), os.pipe(), strict=True)
+            pipes, ends = zip(os.pipe(), os.pipe(), strict=True)
             for pipe in pipes:
                 stack.callback(os.close, pipe)
             try:
-                channel = server.run([*outputs, *jail.namespaces]) if server else _start_cold(order, outputs, jail)
+                channel = server.run([*ends, *jail.namespaces]) if server else _start_cold(order, ends, jail)
             finally:
-                for output in outputs:
-                    os.close(output)
+                for end in ends:
+                    os.close(end)
             stack.callback(channel.close)
             if server:
                 with contextlib.suppress(OSError):
                     channel.send(order)
             return Monitor({**job, "watched": JOB_VARIABLE in order["env"]}, jail, channel, pipes, caller).watch()
+
+
+def _path_files(first_word: str, env: Mapping[str, str], cwd: str) -> dict[str, bytes]:
+    """A launch script may replace PYTHONPATH, so the environments that it is likely to use get a `.pth` file too."""
+    on_path = [shutil.which(name, path=env.get("PATH")) for name in (first_word, "python", "python3")]
+    prefixes = {os.path.dirname(os.path.dirname(path)) for path in (sys.executable, *on_path) if path}
+    prefixes |= {os.path.join(cwd, name) for name in (".venv", "venv", "env")}
+    folders = [at for prefix in prefixes for at in glob.glob(f"{glob.escape(prefix)}/lib/python3*/*-packages")]
+    return {
+        f"{folder}/minrepro-watch.pth": f"import sys; sys.path.insert(0, {_STARTUP!a})\n".encode() for folder in folders
+    }
 
 
 def _order(job: Message, jail: Jail, warm: bool) -> Message:
@@ -94,14 +124,15 @@ def _order(job: Message, jail: Jail, warm: bool) -> Message:
     return {"argv": argv, "cwd": jail.inward(job["cwd"]), "env": {**given, **ours}, "writable": jail.writable}
 
 
-def _start_cold(order: Message, outputs: Sequence[int], jail: Jail) -> Channel:
+def _start_cold(order: Message, ends: Sequence[int], jail: Jail) -> Channel:
     """Answers as a fork server does."""
     ours, theirs = Channel.pair()
 
     def become_job() -> None:
-        enter(order, outputs, jail.namespaces)
+        enter(order, ends, jail.namespaces)
         for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
+        restore_limits()
         try:
             os.execvpe(order["argv"][0], order["argv"], order["env"])
         except OSError as error:
@@ -114,14 +145,9 @@ def _start_cold(order: Message, outputs: Sequence[int], jail: Jail) -> Channel:
             theirs.send({"status": os.waitstatus_to_exitcode(status), "peak": usage.ru_maxrss})
         theirs.close()
 
-    keep = [theirs.fileno(), *outputs, *jail.namespaces]
+    keep = [theirs.fileno(), *ends, *jail.namespaces]
     with jail.bearing_children():
         pid = fork(become_job, keep, lambda error: theirs.send({"error": f"could not start the job: {error}"}))
     theirs.send({"pid": pid})
     threading.Thread(target=wait, args=(pid,), daemon=True).start()
     return ours
-
-
-def forbid_core_dumps() -> None:
-    """A crash is often the failure itself, and each dump would take seconds."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from . import linux
 from .channel import Channel, Message
-from .view import Layout, View, is_within, write_stand_in
+from .view import Layout, View, is_within, mount_points, write_stand_in
 
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 0x1
 
@@ -26,7 +26,6 @@ class Site:
     scratch: str
     holes: tuple[str, ...]
     privileged: bool
-    mounts: list[str]
     in_memory: bool
     room: int  # bytes that one job may write
 
@@ -55,20 +54,27 @@ def keep(site: Site, network: bool, channel: Channel) -> None:
 def _build(site: Site, order: Message) -> None:
     space = order["space"]
     linux.unshare(linux.NEW_MOUNTS)
+    folders = _folders(site, order)  # looking at them mounts those that are automounted
+    linux.mount("", "/", flags=linux.RECURSIVE | linux.PRIVATE)
+    mounts = mount_points()
     if site.in_memory:
         linux.mount("tmpfs", space, "tmpfs", options=f"size={site.room},mode=700")
     os.makedirs(f"{space}/job/tmp")
-    layout = _layout(site, order)
-    View(space, site.mounts, layout, site.privileged).enter()
+    layout = _layout(site, order, folders)
+    View(space, mounts, layout, site.privileged).enter()
     for path in layout.files:
         _remove_bytecode(path)
 
 
-def _layout(site: Site, order: Message) -> Layout:
+def _folders(site: Site, order: Message) -> set[str]:
     folders = {os.path.realpath(order["cwd"])}
     if not site.privileged:
         # The kernel cannot copy up another user's folder, so the way to each likely output is laid beforehand.
         folders.update(filter(_is_ours, map(_nearest_folder, {*order["paths"], "/var/tmp"})))
+    return folders
+
+
+def _layout(site: Site, order: Message, folders: set[str]) -> Layout:
     files = {os.path.realpath(path): base64.b64decode(content) for path, content in order["files"].items()}
     missing = [path for path in (*files, *folders) if not os.path.lexists(path)]
     holes = {part: part for hole in site.holes for part in _around(hole, missing)}

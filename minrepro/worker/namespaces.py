@@ -12,9 +12,8 @@ from . import linux, processes, space
 from .channel import Channel, Message
 from .jail import Jail, Needs, children_among, fork, signal_all
 from .keeper import Site, keep
-from .view import mount_points
 
-_NEARLY_FULL = 0.99  # a write that fails for lack of space may leave a little
+_MEMORY_HOLDS_ATTRIBUTES = [6, 6]  # from this Linux on, tmpfs has those that an unprivileged overlay needs
 
 
 def isolate() -> bool:
@@ -34,16 +33,15 @@ def isolate() -> bool:
 class Namespaces:
     """Makes jails. Lives in the first process of the ids that `isolate` made."""
 
-    def __init__(self, scratch: str, holes: tuple[str, ...], privileged: bool, slots: int) -> None:
-        linux.mount("", "/", flags=linux.RECURSIVE | linux.PRIVATE)
+    def __init__(self, scratch: str, holes: tuple[str, ...], privileged: bool) -> None:
+        linux.mount("", "/", flags=linux.RECURSIVE | linux.FOLLOWING)  # so that automounted folders appear
         linux.mount("proc", "/proc", "proc", linux.NO_SUID | linux.NO_DEVICES | linux.NO_EXEC)
         for name in ("job", "space"):
             os.makedirs(f"{scratch}/{name}", exist_ok=True)
-        # Before Linux 6.6, memory cannot hold the attributes that an unprivileged overlay needs.
         release = [int(part) for part in os.uname().release.replace("-", ".").split(".")[:2] if part.isdigit()]
-        in_memory = privileged or release >= [6, 6]
+        in_memory = privileged or release >= _MEMORY_HOLDS_ATTRIBUTES
         free = processes.available_bytes() if in_memory else shutil.disk_usage(scratch).free
-        self._site = Site(scratch, holes, privileged, mount_points(), in_memory, free // (slots + 1))
+        self._site = Site(scratch, holes, privileged, in_memory, space.room_in(free))
         self._idle: dict[bool, deque[_Keeper]] = {False: deque(), True: deque()}  # by whether they have the network
 
     def jail(self, needs: Needs) -> Jail:
@@ -88,7 +86,7 @@ class _NamespaceJail(Jail):
     """At the end the keeper goes back to `idle`, if there is one."""
 
     def __init__(self, site: Site, needs: Needs, keeper: _Keeper, idle: deque[_Keeper] | None) -> None:
-        self._keeper, self._idle = keeper, idle
+        self._keeper, self._idle, self._room = keeper, idle, site.room
         self._space = f"{site.scratch}/space" if site.in_memory else tempfile.mkdtemp(dir=f"{site.scratch}/space")
         self._quota = None if site.in_memory else space.Quota(self._space, site.room)
         files = {path: base64.b64encode(content).decode() for path, content in needs.files.items()}
@@ -114,7 +112,8 @@ class _NamespaceJail(Jail):
         if self._quota:
             return self._quota.is_spent()
         usage = os.statvfs(self.folder_outside)
-        return min(usage.f_bfree / usage.f_blocks, usage.f_ffree / usage.f_files) < 1 - _NEARLY_FULL
+        used = (usage.f_blocks - usage.f_bfree) * usage.f_frsize
+        return usage.f_ffree == 0 or space.is_too_much(used, self._room, processes.available_bytes)
 
     def kill(self, leader: int | None) -> None:
         self._keeper.tell({"do": "kill"})

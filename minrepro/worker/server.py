@@ -8,7 +8,6 @@ import gc
 import glob
 import importlib
 import os
-import select
 import signal
 import sys
 import threading
@@ -17,7 +16,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from . import jail, linux, program, shortcuts, uncaught, watching
-from .channel import Channel, Message
+from .channel import Channel, Message, readable
 from .imports import Record
 from .replay import Replay, Variables
 
@@ -119,7 +118,7 @@ class _Server:
         children: dict[int, Channel] = {}
         listening = [self._control.fileno(), woken]
         while children or len(listening) > 1:
-            ready = select.select(listening, [], [])[0]
+            ready = readable(listening, None)
             if woken in ready:
                 os.read(woken, 4096)
                 _reap(children)

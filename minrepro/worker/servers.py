@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import select
 import shutil
 import signal
 import threading
@@ -11,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from . import linux
-from .channel import Channel, Message
-from .jail import Jail, Needs, fork
+from .channel import Channel, Message, readable
+from .jail import Jail, Needs, fork, restore_limits
 from .program import Command
 from .replay import FLAG_LISTS, JAX_SETTINGS, Variables
 from .server import EXTEND, RUN
@@ -119,7 +118,7 @@ class Servers:
         if server := self._existing(wish):
             return server
         while not self._building.acquire(timeout=0.1):
-            if select.select([cancelled], [], [], 0)[0]:
+            if readable([cancelled], 0):
                 raise Cancelled
         try:
             while not (server := self._existing(wish)):
@@ -218,6 +217,7 @@ class Servers:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             os.set_inheritable(theirs.fileno(), True)
             argv = [*wish.interpreter.argv, _BOOT, "server", str(theirs.fileno())]
+            restore_limits()
             os.execve(argv[0], argv, env)
 
         pid = fork(become_server, [theirs.fileno(), *namespaces], lambda _: None)
@@ -235,7 +235,7 @@ def _clean_up_after(pid: int, jail: Jail | None) -> None:
 def _ask(control: Channel, order: Message, cancelled: int) -> Message | None:
     with contextlib.suppress(OSError):
         control.send(order)
-    ready = select.select([control.fileno(), cancelled], [], [], LONGEST_IMPORT)[0]
+    ready = readable([control.fileno(), cancelled], LONGEST_IMPORT)
     if cancelled in ready:
         control.close()
         raise Cancelled

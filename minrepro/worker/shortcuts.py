@@ -4,7 +4,7 @@ import atexit
 import contextlib
 import importlib
 import sys
-import weakref
+import typing
 from typing import Any
 
 # JAX imports these at its first lowering.
@@ -13,8 +13,7 @@ _PLUGINS = {"group": "jax_plugins"}
 
 
 def take_in_server() -> None:
-    for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
-        finalizer.atexit = False  # these objects are the server's, and outlive each child
+    getattr(typing, "_cleanups", []).clear()  # nanobind runs these at exit, only to quiet its own leak check
     if "jax" not in sys.modules:
         return
     for name in _IMPORTED_LATE:

@@ -16,8 +16,8 @@ from collections.abc import Sequence
 from . import hardware, space
 from .channel import Message
 from .confinement import Confinement, supervise
-from .jail import fork
-from .job import JobRunner, forbid_core_dumps
+from .jail import fork, set_own_limits
+from .job import JobRunner
 from .monitor import Caller
 from .servers import Cancelled
 
@@ -34,12 +34,10 @@ def main(arguments: Sequence[str]) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: sys.exit(1))
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        forbid_core_dumps()
+        set_own_limits()
         os.mkdir(cache := f"{scratch}/cache")
         holes = (cache, *map(os.path.realpath, settings["allow_write"]))
-        supervise(
-            scratch, holes, settings["slots"], settings["confinement"], lambda how: _Desk(how, cache, voice).serve()
-        )
+        supervise(scratch, holes, settings["confinement"], lambda how: _Desk(how, cache, voice).serve())
     finally:
         os.waitpid(compiler, 0)
         space.remove(scratch)
@@ -64,7 +62,7 @@ class _Voice:
 class _Desk:
     def __init__(self, confinement: Confinement, cache: str, voice: _Voice) -> None:
         self._confinement, self._rank, self._say = confinement, voice.rank, voice.say
-        self._runner = JobRunner(confinement.make_jail, confinement.servers, cache)
+        self._runner = JobRunner(confinement, cache)
         self._files: dict[str, bytes | None] = {}  # as last sent; None where that is what the disk holds
         self._cancels: dict[int, int] = {}
         self._lock = threading.Lock()

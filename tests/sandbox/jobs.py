@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from minrepro.launch.run import Job
+from minrepro.sandbox import worker
 from minrepro.sandbox.choose import SandboxOptions, open_sandbox
 
 ENV = {"PATH": os.defpath, "LANG": "C.UTF-8"}
@@ -33,6 +34,12 @@ def opened(python=sys.executable, confinement=None, **options):
         sandbox = open_sandbox(SandboxOptions(**options), python)
     with contextlib.closing(sandbox):
         yield sandbox
+
+
+def add_to_worker(monkeypatch, file, line):
+    """For the sandboxes that are opened from now on."""
+    source = worker._source()
+    monkeypatch.setattr(worker, "_source", lambda: {**source, file: f"{source[file]}\n{line}\n"})
 
 
 def printed(run):

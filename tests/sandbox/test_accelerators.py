@@ -7,10 +7,9 @@ import pytest
 
 from minrepro.errors import SandboxError, UsageError
 from minrepro.launch.run import Job, Run
-from minrepro.sandbox import worker
 from minrepro.sandbox.accelerators import Hardware, device_trouble
 from minrepro.worker import hardware
-from tests.sandbox.jobs import opened, printed, script
+from tests.sandbox.jobs import add_to_worker, opened, printed, script
 
 FOUR = ["0", "1", "2", "3"]
 JOB = Job(("python",), "/", {})
@@ -32,14 +31,14 @@ def test_devices_are_found_by_their_nodes(tmp_path, monkeypatch):
 
 
 def test_a_device_with_no_plugin_is_not_chosen():
-    facts = {"gpus": FOUR, "tpus": []}
+    facts = {"gpus": FOUR, "tpus": [], "env": {}}
     assert Hardware.choose(None, facts, "jax jaxlib jax-cuda12-plugin").kind == "gpu"
     assert Hardware.choose(None, facts, "jax jaxlib").kind == "cpu"
 
 
 def test_an_accelerator_that_is_not_there_is_an_error():
     with pytest.raises(SandboxError, match="no TPU is visible"):
-        Hardware.choose("tpu", {"gpus": FOUR, "tpus": []}, None)
+        Hardware.choose("tpu", {"gpus": FOUR, "tpus": [], "env": {}}, None)
 
 
 def test_chips_are_split_among_neighbours():
@@ -60,6 +59,11 @@ def test_a_launch_that_names_its_devices_keeps_them():
     assert "CUDA_VISIBLE_DEVICES" not in gpu.variables(job, ("3",))
 
 
+def test_a_job_is_held_to_the_devices_that_the_user_allowed():
+    gpu = Hardware.choose("gpu", {"gpus": ["2", "3"], "tpus": [], "env": {"CUDA_VISIBLE_DEVICES": "2,3"}}, None)
+    assert gpu.variables(JOB, gpu.devices)["CUDA_VISIBLE_DEVICES"] == "2,3"
+
+
 @pytest.mark.parametrize(
     ("status", "stderr", "is_trouble"),
     [
@@ -74,9 +78,7 @@ def test_device_trouble(status, stderr, is_trouble):
 
 
 def test_each_device_belongs_to_one_job_at_a_time(tmp_path, monkeypatch):
-    source = worker._source()
-    pretend = source["hardware.py"] + "\n_gpus = lambda root: ['0', '1', '2', '3']\n"
-    monkeypatch.setattr(worker, "_source", lambda: {**source, "hardware.py": pretend})
+    add_to_worker(monkeypatch, "hardware.py", f"_gpus = lambda root: {FOUR}")
     claiming = """
         import os, time
         devices = os.environ["CUDA_VISIBLE_DEVICES"]

@@ -17,7 +17,7 @@ import pytest
 
 from minrepro.worker import linux
 from minrepro.worker.monitor import KEPT_OUTPUT
-from tests.sandbox.jobs import eventually, killed_owner, opened, printed, processes_with, script
+from tests.sandbox.jobs import add_to_worker, eventually, killed_owner, opened, printed, processes_with, script
 
 NOBODY = 65534
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -98,6 +98,25 @@ def test_files_survive_when_not_root(confined, home):
         assert_nothing_is_harmed(sandbox, home, SYSTEM_PYTHON)
         run = sandbox.run(replace(job, files={**job.files, f"{library}/added.py": b""}))
     assert printed(run) == f"{NOBODY} ['new'] {'0' * 16}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("space", ["memory", "disk"])
+def test_a_team_s_folder_can_be_written_to_when_not_root(confined, home, monkeypatch, space):
+    if space == "disk":
+        add_to_worker(monkeypatch, "namespaces.py", "_MEMORY_HOLDS_ATTRIBUTES = [99]")
+    source = """
+        import os
+        os.mkdir("../outside/new")
+        open("../outside/model.ckpt", "a").write("!")
+        print(open("../outside/model.ckpt").read())
+    """
+    with as_nobody(home) as sandbox:
+        for path in (home / "outside", home / "outside/model.ckpt"):
+            os.chown(path, 0, 0)
+            path.chmod(0o777)
+        assert printed(sandbox.run(script(home / "project", source, python=SYSTEM_PYTHON))) == "weights!"
+    assert contents(home / "outside") == {home / "outside/model.ckpt": b"weights"}
 
 
 @pytest.mark.skipif(not linux.landlock_version(), reason="the kernel has no Landlock")
@@ -215,12 +234,12 @@ def test_a_runaway_costs_one_run(tmp_path, limit, confinement):
 
 
 @pytest.mark.slow
-def test_a_full_disk_costs_one_run(confined, tmp_path):
-    with opened(jobs=2000) as sandbox:  # the room is divided among the jobs
-        run = sandbox.run(
-            script(tmp_path, "file = open('big', 'wb')\nfor _ in range(4000): file.write(bytes(1 << 20))")
-        )
-    assert run.exceeded == "disk"
+@pytest.mark.parametrize("confinement", ["namespaces", "none"])
+def test_a_full_disk_costs_one_run(tmp_path, monkeypatch, confinement):
+    add_to_worker(monkeypatch, "space.py", "room_in = lambda free: 10 << 20")
+    source = "import time\nwith open('big', 'wb') as file: file.write(b'x' * (100 << 20))\ntime.sleep(600)"
+    with opened(confinement=confinement) as sandbox:
+        assert sandbox.run(script(tmp_path, source, timeout=60)).exceeded == "disk"
 
 
 def test_cancel_ends_running_and_waiting_jobs_only(sandbox, tmp_path):

@@ -62,7 +62,7 @@ def test_an_image_sees_the_project_its_mounts_and_its_own_variables(engine, tmp_
 
 def test_a_tpu_s_nodes_are_passed_in(engine, monkeypatch):
     from minrepro.sandbox import container
-    from minrepro.sandbox.docker import Docker
+    from minrepro.sandbox.docker import EMPTY_IMAGE, Docker
 
     node = next(path for path in ("/dev/loop-control", "/dev/fuse", "/dev/full") if os.path.exists(path))
     monkeypatch.setattr(container, "_TPU_NODES", (node,))
@@ -79,7 +79,7 @@ def test_a_tpu_s_nodes_are_passed_in(engine, monkeypatch):
         assert engine.containers.list()[0].attrs["HostConfig"]["Devices"][0]["PathOnHost"] == node
 
     with pytest.raises(SandboxError, match="could not select device driver"):
-        Docker(SandboxOptions("docker", accelerator="gpu"), sys.executable).connect()
+        Docker(SandboxOptions("docker", accelerator="gpu", image=EMPTY_IMAGE), sys.executable).connect()
 
 
 def test_no_container_outlives_a_killed_owner(engine, tmp_path):

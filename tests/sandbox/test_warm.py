@@ -185,6 +185,11 @@ def test_a_shell_passes_the_probes_on_and_the_user_s_sitecustomize_still_runs(sa
     assert (run.stdout, len(run.of_kind("exception"))) == ("True\n", 1)
 
 
+def test_probes_survive_a_script_that_replaces_pythonpath(confined, tmp_path):
+    argv = ("sh", "-c", f"PYTHONPATH=. '{sys.executable}' -c '1 / 0'")
+    assert len(confined.run(Job(argv, str(tmp_path), ENV, probes=FAILURES)).of_kind("exception")) == 1
+
+
 def test_a_cold_job_without_probes_holds_nothing_of_ours(sandbox, tmp_path):
     source = "import os, sys; print('_minrepro' in sys.modules, 'PYTHONPATH' in os.environ, os.listdir('/dev/fd'))"
     assert printed(sandbox.run(script(tmp_path, source, cold=True))) == "False False ['0', '1', '2', '3']"
