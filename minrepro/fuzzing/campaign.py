@@ -14,7 +14,7 @@ RunAll = Callable[[Sequence[Config]], Iterable[Outcome]]
 
 ROUND = 8  # configs chosen before their outcomes are known; fixed, so that --jobs doesn't change the findings
 MOST_STUDIES = 5  # a failure that needs more is flaky, or has a condition that a list of values can't state
-REFUSALS_BEFORE_STUDY = 3  # finding out what a script refuses costs runs too
+COSTLY_REFUSAL = 0.3  # of all runs; finding out what a script refuses costs runs too, and pays only past this
 
 
 @dataclass(eq=False)
@@ -62,10 +62,10 @@ class Campaign:
         """Until `limit` configs have run. Finding a failure's condition may take more."""
         whole = self.space.size is not None and self.space.size <= limit
         while len(self.history) < limit and go_on():
-            if not whole:
-                self._study(self.of("failed"))
-                if self.count("passed") and len(self.history) < limit / 2:
-                    self._study([group for group in self.of("rejected") if len(group.configs) >= REFUSALS_BEFORE_STUDY])
+            self._study(self.of("failed"))
+            if not whole and self.count("passed") and len(self.history) < limit / 2:
+                costly = COSTLY_REFUSAL * max(len(self.history), ROUND)
+                self._study([group for group in self.of("rejected") if len(group.configs) > costly])
             taken = set(self.history)
             chosen: list[Config] = []
             while len(chosen) < min(max(ROUND, slots), limit - len(self.history)):
@@ -78,6 +78,9 @@ class Campaign:
             if not chosen:
                 break
             self.run(chosen)
+        if len(self.history) == self.space.size:  # with every outcome known, a fresh look costs no run
+            for group in self.of("failed"):
+                group.clauses, group.studied = [], []
         while self._study(self.of("failed")):
             pass
 

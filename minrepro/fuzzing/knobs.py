@@ -28,8 +28,11 @@ class Knob:
     change: Change | None
     keys: tuple[Setting, ...]
     usual: Value  # as the command has it, or else the program's default
+    is_declared: bool = False  # the default is then sure, whatever the other settings are
 
     def set(self, launch: Launch, value: Value) -> Launch:
+        if self.is_declared and value == self.usual:
+            return launch
         if self.change:
             return with_change(launch, Change(self.change.kind, self.change.name, value))
         return with_settings(launch, {key.id: value for key in self.keys if value != ""})
@@ -92,7 +95,8 @@ def _knob(dimension: Dimension, launch: Launch, settings: Sequence[Setting], dec
     # Of layered files that disagree, there is no telling which one wins.
     defaults = {str(option.value)} if option and option.value is not None else {key.value for key in keys}
     default = defaults.pop() if len(defaults) == 1 else None
-    return Knob(change, (), None if None in dimension.values else _as_listed(dimension, default))
+    usual = None if None in dimension.values else _as_listed(dimension, default)
+    return Knob(change, (), usual, is_declared=option is not None and option.parser in ("argparse", "absl"))
 
 
 def _as_listed(dimension: Dimension, value: Value) -> Value:

@@ -15,8 +15,9 @@ Pair = tuple[Level, Level]
 STARTS = 4  # drawn configs that are improved for each choice; more hardly raises the coverage per run
 ROWS_TRIED = 24  # of a block, for each start
 DRAWS_AT_ONCE = 100
-TRIES_PER_PAIR = 3  # a pair that has only been in configs that failed may have been hidden by that failure
-RETRY_WORTH = 0.25  # of such a pair, against one that has never run
+# What a pair that has never passed is worth, by the times that it has run. Another failure may have hidden it, but
+# the more often that happens, the likelier it is to be that failure's cause.
+WORTH_BY_TRIES = (1.0, 0.8, 0.1, -1.0)
 FRUITLESS_DRAWS = 1000  # in a row, after which the space counts as used up
 MOST_ENUMERATED = 100_000
 
@@ -31,8 +32,9 @@ class Plan:
         self._rest = space.every_config()
         self._pairs = _possible_pairs(space)
         self._reached: set[Pair] = set()
+        self._cleared: set[Pair] = set()
         self._tries: Counter[Pair] = Counter()
-        self._worth = dict.fromkeys(self._pairs, 1.0)
+        self._worth = dict.fromkeys(self._pairs, WORTH_BY_TRIES[0])
 
     @property
     def coverage(self) -> tuple[int, int]:
@@ -42,8 +44,9 @@ class Plan:
     def record(self, config: Config, *, accepted: bool, passed: bool) -> None:
         for pair in self._pairs_in(config):
             self._reached.update([pair] if accepted else [])
-            self._tries[pair] += TRIES_PER_PAIR if passed else 1
-            self._worth[pair] = RETRY_WORTH ** self._tries[pair] if self._tries[pair] < TRIES_PER_PAIR else 0.0
+            self._cleared.update([pair] if passed else [])
+            self._tries[pair] = min(self._tries[pair] + 1, len(WORTH_BY_TRIES) - 1)
+            self._worth[pair] = 0.0 if pair in self._cleared else WORTH_BY_TRIES[self._tries[pair]]
 
     def next(self, done: Container[Config], avoid: Callable[[Config], bool]) -> Config | None:
         """One that is not `done`. Until it is recorded, its pairs are taken to be covered."""
@@ -51,16 +54,16 @@ class Plan:
         def is_new(config: Config) -> bool:
             return config not in done and not avoid(config)
 
-        wanted = [pair for pair, worth in self._worth.items() if worth]
+        wanted = [pair for pair, worth in self._worth.items() if worth > 0]
         starts = [self._holding(self._chance.choice(wanted)) for _ in range(STARTS)] if wanted else []
         improved = [config for start in starts if is_new(config := self._improved(start, is_new))]
         chosen = max(improved, key=self._gain) if improved else None
-        if chosen is None or not self._gain(chosen):
+        if chosen is None or self._gain(chosen) <= 0:
             chosen = next(filter(is_new, itertools.islice(self._drawn, self._patience())), None)
         if chosen is None:
             chosen = next(filter(is_new, itertools.islice(self._rest, MOST_ENUMERATED)), None)
         if chosen is not None:
-            self._worth.update(dict.fromkeys(self._pairs_in(chosen), 0.0))
+            self._worth.update({pair: min(self._worth[pair], 0.0) for pair in self._pairs_in(chosen)})
         return chosen
 
     def _patience(self) -> int:
