@@ -16,7 +16,7 @@ from minrepro.fuzzing.space import Space
 from minrepro.fuzzing.spec import read_spec
 from minrepro.fuzzing.store import FINDINGS, FORMAT, Known, Store
 from minrepro.fuzzing.summary import summarize, warnings
-from minrepro.launch.command import Command, read_command
+from minrepro.launch.command import read_command
 from minrepro.launch.run import Json
 from minrepro.pipeline.shrink import sandbox_for
 from minrepro.pipeline.stopping import Stopping
@@ -70,7 +70,7 @@ def run_fuzz(
         observer.note(note)
     results.save()
     if options.shrink and stopped != "interrupted":
-        results.shrink_all(command, observer)
+        results.shrink_all(observer)
     return results.save()
 
 
@@ -93,7 +93,7 @@ class _Results:
         }
         self._written = set(self._shrunk)
 
-    def shrink_all(self, command: Command, observer: FuzzObserver) -> None:
+    def shrink_all(self, observer: FuzzObserver) -> None:
         """Each gets an equal part of what is left of the budget."""
         waiting = [(group, name) for group, name in self._names.items() if name not in self._shrunk]
         for done, (group, name) in enumerate(waiting):
@@ -106,7 +106,7 @@ class _Results:
             observer.shrinking(name)
             options = replace(self._common, out=self._store.folder(name), budget=budget)
             try:
-                stopped = shrink_finding(self._session, command, group, options, observer)["stopped"]
+                stopped = shrink_finding(self._session, group, options, observer)["stopped"]
                 self._written.add(name)
                 self._shrunk.update([name] if stopped == "finished" else [])
             except MinreproError as problem:

@@ -8,8 +8,9 @@ from minrepro.errors import UsageError
 from minrepro.fuzzing.campaign import Group
 from minrepro.fuzzing.session import Session
 from minrepro.launch.change import spell
-from minrepro.launch.command import Command
 from minrepro.launch.launch import Launch
+from minrepro.launch.notebook import notebook_of
+from minrepro.launch.python_line import INLINE_SCRIPT
 from minrepro.launch.run import Json
 from minrepro.pipeline.options import ShrinkOptions
 from minrepro.pipeline.progress import Observer
@@ -20,15 +21,13 @@ from minrepro.report.output import write_file
 START = "start"  # in a finding's folder: the config files as they were when it failed
 
 
-def shrink_finding(
-    session: Session, command: Command, group: Group, options: ShrinkOptions, observer: Observer
-) -> dict[str, Json]:
+def shrink_finding(session: Session, group: Group, options: ShrinkOptions, observer: Observer) -> dict[str, Json]:
     example = session.campaign.example(group)
     launch = _with_files_on_disk(session.launch, session.knobs.launch(example), options.out / START)
     _, control = session.knobs.cure(example, session.campaign.passing_near(example))
     passes_with = options.passes_with or (spell(control) if control else None)
     asked = replace(options, failure=group.outcome.flags, passes_with=passes_with, overwrite=True)
-    return shrink(_words(command, launch), asked, observer, cwd=launch.cwd, environ=launch.ambient)
+    return shrink(_words(launch), asked, observer, cwd=launch.cwd, environ=launch.ambient)
 
 
 def _with_files_on_disk(original: Launch, launch: Launch, folder: Path) -> Launch:
@@ -44,12 +43,12 @@ def _with_files_on_disk(original: Launch, launch: Launch, folder: Path) -> Launc
     return written
 
 
-def _words(command: Command, launch: Launch) -> list[str]:
+def _words(launch: Launch) -> list[str]:
     """The Python process itself, since a shell script around it would set its arguments and variables again."""
     variables = [f"{name}={value}" for name, value in launch.env.items()]
     target = launch.target
-    path = os.path.join(launch.cwd, target[0])
-    if path in launch.modules and not os.path.exists(path):  # a notebook's script, or the text after -c
-        notebook = next((word for word in command.words if word.endswith(".ipynb")), None)
-        target = (notebook,) if notebook else ("-c", launch.modules[path].text)
+    if notebook := notebook_of(target[0]):
+        target = (notebook,)
+    elif target[0] == INLINE_SCRIPT and launch.entry:
+        target = ("-c", launch.entry.text)
     return [*variables, launch.python, *launch.options, *target, *launch.args]

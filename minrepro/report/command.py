@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from minrepro.launch.launch import Launch
+from minrepro.launch.notebook import notebook_of
+from minrepro.launch.python_line import INLINE_SCRIPT
 from minrepro.launch.settings import arguments_of, file_at, is_config
 
 SCRIPT = "command.sh"
@@ -17,7 +19,8 @@ _HERE = "\0"  # stands for the output folder; no argument or variable can hold i
 
 def command_line(launch: Launch) -> str:
     """For people to read and paste. The interpreter is whichever `python` is active."""
-    return " ".join(_pieces(launch))
+    notebook = notebook_of(launch.target[0])
+    return " ".join(_pieces(launch, shlex.quote(notebook) if notebook else _start(launch)))
 
 
 def swappable_files(launch: Launch) -> set[str]:
@@ -37,7 +40,7 @@ def command_files(original: Launch, minimal: Launch, started_in: str | None = No
         lines.append('here="$(CDPATH= cd -- "$(dirname -- "$0")" && pwd)"')
     if started_in and (folder := os.path.relpath(minimal.cwd, started_in)) != ".":
         lines.append(f"cd -- {shlex.quote(folder)} || exit")
-    pieces = _pieces(_naming_copies(minimal, copies, _HERE))
+    pieces = _pieces(_naming_copies(minimal, copies, _HERE), _start(minimal))
     lines.append(" ".join(pieces) if sum(len(piece) + 1 for piece in pieces) <= LINE_WIDTH else " \\\n  ".join(pieces))
     script = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
     return {SCRIPT: script, **{copy: minimal.files[path] for path, copy in copies.items()}}
@@ -81,12 +84,19 @@ def _naming_copies(launch: Launch, copies: Mapping[str, str], folder: str) -> La
     return replace(launch, args=tuple(map(swapped, launch.args)), env=env)
 
 
-def _pieces(launch: Launch) -> list[str]:
+def _start(launch: Launch) -> str:
+    """The script of a notebook, or of `python -c`, is in no file, so the command holds its text."""
+    target, entry = launch.target, launch.entry
+    if entry and (notebook_of(target[0]) or target[0] == INLINE_SCRIPT):
+        target = ("-c", entry.text.strip())
+    return shlex.join(("python", *launch.options, *target))
+
+
+def _pieces(launch: Launch, start: str) -> list[str]:
     """The parts of the command that each get a line when it is too long for one."""
     assignable = all(name.isidentifier() and name.isascii() for name in launch.env)
     spell: Callable[[str], str] = str if assignable else shlex.quote
     variables = [f"{spell(name)}={_quoted(value)}" for name, value in launch.env.items()]
-    start = shlex.join(("python", *launch.options, *launch.target))
     arguments = [" ".join(map(_quoted, argument.words)) for argument in arguments_of(launch)]
     return [*([] if assignable else ["env"]), *variables, start, *arguments]
 

@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 
 from minrepro.launch.launch import Launch
+from minrepro.launch.module import Module
 from minrepro.report.command import as_written, command_files, command_line, swappable_files
 
 SHOW = """
@@ -51,6 +52,15 @@ def test_an_unchanged_config_is_not_copied():
     original, _ = launches("/p")
     assert list(command_files(original, original)) == ["command.sh"]
     assert as_written(original, original) == original
+
+
+def test_a_notebook_needs_no_file_that_the_project_lacks(tmp_path):
+    script = Module(f"{tmp_path}/a b.ipynb.py", "__main__", "print('cell 1')\nprint(2)\n", edited=True)
+    launch = Launch("python", ("a b.ipynb.py",), str(tmp_path), modules={script.path: script})
+    (tmp_path / "python").symlink_to(sys.executable)
+    text, env = command_files(launch, launch)["command.sh"], {"PATH": f"{tmp_path}{os.pathsep}{os.defpath}"}
+    assert subprocess.run(["bash"], input=text, env=env, capture_output=True).stdout == b"cell 1\n2\n"
+    assert command_line(launch) == "'a b.ipynb'"
 
 
 def test_command_line():
