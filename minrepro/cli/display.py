@@ -47,7 +47,7 @@ class PlainDisplay(Observer):
 
     def progress(self, progress: Progress) -> None:
         with self._lock:
-            self._first_tokens = max(self._first_tokens, progress.tokens)
+            self._first_tokens = self._first_tokens or progress.tokens
             self._show(progress)
             self.latest = progress
 

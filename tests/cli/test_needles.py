@@ -10,8 +10,8 @@ from tests.cli.shrinking import failure_of, write
 
 pytestmark = pytest.mark.slow
 
-MOST_TOKENS = 25  # an import and a call, with room for a variable
-MOST_RUNS = 250
+MOST_TOKENS = 15  # an import and a call, with room for a variable
+MOST_RUNS = 60
 
 # Each fails in the library whatever number it is given.
 NEEDLES = [

@@ -133,5 +133,5 @@ def test_a_terminal_gets_a_live_line_and_a_highlighted_script(tmp_path, out):
     os.close(screen)
     assert process.wait() == 0, shown
     assert b"\r\x1b[2K" in shown  # redrawn
-    assert re.search(rb"\x1b\[\d+mimport\x1b", shown)
+    assert re.search(rb"\x1b\[[\d;]+mimport\x1b", shown)
     assert shown.rindex(b"\x1b[?25h") > shown.rindex(b"\x1b[?25l")  # the cursor is back
