@@ -67,6 +67,12 @@ def test_the_replay_of_a_nan_is_not_counted(jax_bench):
     assert locked.facts["also"][0]["operation"] == "log"
 
 
+def test_pmap_counts(jax_bench):
+    source = LOOP.format("{'x': np.ones((2, n))}", 0).replace("jit", "pmap").replace("static_", "static_broadcasted_")
+    facts = jax_bench.lock(source, graphs=2).facts
+    assert (facts["function"], facts["reason"], facts["argument"]) == ("train_step", "shape", "batch['x']")
+
+
 def test_compiling_ahead_of_time_counts(jax_bench):
     locked = jax_bench.lock(LOOP.replace("step({}, {})", "step.lower({'x': np.ones(n)}, 0).compile()"), graphs=2)
     assert (locked.facts["function"], locked.facts["compiles"]) == ("train_step", 3)

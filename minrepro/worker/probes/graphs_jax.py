@@ -3,7 +3,8 @@
 import collections
 import inspect
 import sys
-from types import FrameType, ModuleType
+from collections.abc import Mapping
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from .. import hooks
@@ -30,15 +31,15 @@ def watch(jax: ModuleType) -> None:
     history: dict[object, collections.deque[Call]] = {}
 
     def compiled() -> None:
-        frame = jit_calls.nearest("cache_miss")
-        if frame is None:
+        values = jit_calls.running_call()
+        if values is None:
             return _ahead_of_time()
-        function = jit_calls.jitted_function(frame)
+        function = jit_calls.jitted_function(values)
         if function is None:
             return None
         key = getattr(function, "__code__", type(function))
         earlier = history.setdefault(key, collections.deque(maxlen=REMEMBERED_CALLS))
-        call = _call(jax, frame, function)
+        call = _call(jax, values, function)
         # The same function object explains more than a new one can, so it is preferred.
         options = (_changes(before, call) for before in reversed(earlier))
         changes = min(options, key=lambda found: (found[0]["reason"] == "new function", len(found)), default=[])
@@ -51,7 +52,7 @@ def watch(jax: ModuleType) -> None:
             name=name,
             definition=jit_calls.definition(function),
             # Optax and others jit small helpers of their own, which compile once per parameter.
-            jitted_by_owner=getattr(getattr(owner, name, None), "_fun", None) is frame.f_locals["fun"],
+            jitted_by_owner=getattr(getattr(owner, name, None), "_fun", None) is values["fun"],
             stack=hooks.live_stack(),
             changes=list({change["reason"]: change for change in reversed(changes)}.values()),
         )
@@ -70,8 +71,7 @@ def _ahead_of_time() -> None:
         hooks.emit("compile", framework="jax", name=name, definition=None, stack=hooks.live_stack(), changes=changes)
 
 
-def _call(jax: ModuleType, frame: FrameType, function: Any) -> Call:
-    values = frame.f_locals
+def _call(jax: ModuleType, values: Mapping[str, Any], function: Any) -> Call:
     args, info = values.get("args", ()), values.get("jit_info")
     numbers = getattr(info, "static_argnums", None) or values.get("static_broadcasted_tuple") or ()
     names = _parameter_names(values["fun"], len(args))

@@ -1,6 +1,7 @@
 """What the probes for JAX share: finding the jitted call that is running, and seeing every execution."""
 
 import functools
+import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from types import CodeType, FrameType, ModuleType
@@ -54,14 +55,24 @@ def unwrapped(function: Any) -> Any:
     return function
 
 
-def jitted_function(call: FrameType | None) -> Any:
-    """The function of a `cache_miss` frame. None for an eager operation, which JAX also runs as a jitted call."""
-    outer = call.f_locals.get("fun") if call else None
+def running_call() -> Mapping[str, Any] | None:
+    """The variables of the innermost `jit` or `pmap` call: `fun`, `args`, `kwargs`, and which arguments are static."""
+    frame = nearest("cache_miss")
+    pmap = nearest("wrapped") if frame else None
+    if pmap and "infer_params" in pmap.f_locals and "jitted_f" in pmap.f_locals:  # where `pmap` is built on `jit`
+        held = inspect.getclosurevars(pmap.f_locals["infer_params"]).nonlocals
+        return {**held, **pmap.f_locals, "fun": held["wrapped_fun"].f}
+    return frame.f_locals if frame else None
+
+
+def jitted_function(call: Mapping[str, Any] | None) -> Any:
+    """None for an eager operation, which JAX also runs as a jitted call."""
+    outer = call.get("fun") if call else None
     if outer is None:
         return None
     function = unwrapped(outer)
     if getattr(function, "__module__", None) == "equinox._jit":
-        function = _under_equinox(call) or function
+        function = _under_equinox(sys._getframe()) or function
     return None if is_jax(getattr(function, "__module__", None) or "jax") else function
 
 

@@ -70,7 +70,7 @@ class Follower:
         carried, lineage = through(key, filter(None, known))
         # What a step made itself last time round is carried as it comes back in.
         known = [mark._replace(carried=True) if mark and key in mark.lineage else mark for mark in known]
-        is_eager = jit_calls.jitted_function(jit_calls.nearest("cache_miss")) is None
+        is_eager = jit_calls.jitted_function(jit_calls.running_call()) is None
         found = [holds(host) for host in hosts]
         births: dict[str, Birth | None] = {}
         for index, kind in enumerate(KINDS):

@@ -16,7 +16,7 @@ def install(options: Mapping[str, Any]) -> None:
     earlier: dict[object, tuple[object, list[Any]]] = {}
 
     def compare(args: Sequence[Any], params: Mapping[str, Any], execute: Execute) -> None:
-        function = jit_calls.jitted_function(jit_calls.nearest("cache_miss"))
+        function = jit_calls.jitted_function(jit_calls.running_call())
         inputs = _on_host(args) if function else None
         results = execute()
         outputs = _on_host(results) if inputs is not None else None
