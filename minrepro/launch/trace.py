@@ -42,6 +42,11 @@ class Seen:
         return self.in_control is not None and self.in_control.sources[0] != self.sources[0]
 
     @property
+    def is_reordered_by_control(self) -> bool:
+        other = self.in_control.sources[0] if self.in_control else ""
+        return self.follows_control and sorted(other) == sorted(self.sources[0])
+
+    @property
     def is_written_out(self) -> bool:
         return not any(mark in self.last for mark in _STAND_INS)
 

@@ -101,7 +101,7 @@ class _Cutter:
         else:
             statement = ast.Return(lifted) if isinstance(lifted, ast.expr) else lifted
             assert isinstance(statement, ast.stmt)
-            body = self.transformed(rebuilder, "f", [statement], transform, [])
+            body = self.transformed(rebuilder, "f", [statement], transform)
         return self.script(rebuilder, body, _ambient(subject, node)) if body else None
 
     def function(self, subject: Subject, function: ast.FunctionDef, node: ast.AST, transform: str) -> Launch | None:
@@ -112,20 +112,17 @@ class _Cutter:
         steady = [p for p in parameters_of(function) if len(variables[p.arg].bindings) == 1 and p not in carried]
         bare = changed(function, args=define("f", [], []).args, decorator_list=[], returns=None)
         lifted = rebuilder.lifted(subject, bare, inside=function, given=steady, without_layers=is_method)
-        reassigned = [parameter for parameter in parameters_of(function) if parameter not in steady]
-        for parameter in reassigned:
-            seen = subject.trace.seen(parameter)
-            rebuilder.opening.append(assign(parameter.arg, rebuilder.value(seen.last if seen else "None")))
-            rebuilder.inputs.update({parameter.arg: seen} if seen else {})
+        opening: list[ast.stmt] = []
+        for parameter in parameters_of(function):
+            if parameter not in steady + carried:
+                opening.append(assign(parameter.arg, rebuilder.input(parameter.arg, subject.trace.seen(parameter))))
         if carried:
-            body = self.scanned(rebuilder, function.name, lifted.body, carried[0].arg)
+            body = self.scanned(rebuilder, function.name, [*opening, *lifted.body], carried[0])
         else:
-            body = self.transformed(rebuilder, function.name, lifted.body, transform, [p.arg for p in reassigned])
+            body = self.transformed(rebuilder, function.name, [*opening, *lifted.body], transform)
         return self.script(rebuilder, body, _ambient(subject, node)) if body else None
 
-    def transformed(
-        self, rebuilder: Rebuilder, name: str, body: list[ast.stmt], transform: str, handed: list[str]
-    ) -> list[ast.stmt]:
+    def transformed(self, rebuilder: Rebuilder, name: str, body: list[ast.stmt], transform: str) -> list[ast.stmt]:
         """A function with that body, and a call of it. What was a tracer is an argument, so that it is one again."""
         traced = [variable for variable, seen in rebuilder.inputs.items() if seen.traced]
         real = [
@@ -135,11 +132,7 @@ class _Cutter:
             return []
         name = rebuilder.new_name(name.strip("_"))
         parameters = real if transform == "grad" else traced
-        opening = [assign(variable, load(f"{variable}_0")) for variable in handed if variable not in parameters]
-        for statement in rebuilder.opening:
-            if (target := assigned_name(statement)) and target.id in handed and target.id not in parameters:
-                target.id += "_0"
-        function = define(name, parameters, [*opening, *body])
+        function = define(name, parameters, body)
         listed, jax = ", ".join(parameters), "_M_('jax')"
         first = "[0]" * any(isinstance(n, ast.Return) and isinstance(n.value, ast.Tuple) for n in walk_own_scope(*body))
         argnums = f", {tuple(range(len(parameters)))}" * (len(parameters) > 1)
@@ -151,7 +144,7 @@ class _Cutter:
             function = changed(function, decorator_list=[rebuilder.value(f"{jax}.jit")])
         return [function, self.shown(rebuilder.value(called.get(transform, f"{name}({listed})")))]
 
-    def scanned(self, rebuilder: Rebuilder, name: str, body: list[ast.stmt], carry: str) -> list[ast.stmt]:
+    def scanned(self, rebuilder: Rebuilder, name: str, body: list[ast.stmt], carry: ast.arg) -> list[ast.stmt]:
         """The body of a scan, from a state of zeros, for as many rounds as the longest axis on the failing stack."""
         operands = (
             self.subject_of(path).trace.seen(operand)
@@ -160,14 +153,13 @@ class _Cutter:
             if isinstance(node, ast.Call)
         )
         lengths = [int(size) for seen in operands if seen and seen.has_array for size in _SIZE.findall(seen.last)]
-        if carry not in rebuilder.inputs or not rebuilder.inputs[carry].traced or not lengths:
+        state = self.hints.trace.seen(carry)
+        if state is None or not state.traced or not lengths:
             return []
-        rebuilder.opening.append(
-            assign(carry, rebuilder.value(rebuilder.inputs[carry].last.replace(".ones(", ".zeros(")))
-        )
+        first = rebuilder.bind("initial", rebuilder.value(state.last.replace(".ones(", ".zeros(")))
         name = rebuilder.new_name("step" if name.startswith("__") else name)
-        scan = rebuilder.value(f"_M_('jax').lax.scan({name}, {carry}, length={max(lengths)})")
-        return [define(name, [carry, "_"], body), self.shown(scan)]
+        scan = rebuilder.value(f"_M_('jax').lax.scan({name}, {first.id}, length={max(lengths)})")
+        return [define(name, [carry.arg, "_"], body), self.shown(scan)]
 
     def history(self, subject: Subject, node: ast.AST, hollow: bool) -> Launch | None:
         rebuilder = self.rebuilder(hollow)
@@ -183,19 +175,14 @@ class _Cutter:
         rebuilder = self.rebuilder()
         direct = call(rebuilder.value(boundary.function))
         for name, by_keyword, source, traced in boundary.arguments:
-            seen = Seen(1, (source,), False, traced, "")
-            value = rebuilder.value(source.removeprefix("*"))
-            if seen.has_array:
-                value = rebuilder.bind(name, value)
-                rebuilder.inputs[value.id] = seen
+            seen = Seen(1, (source.removeprefix("*"),), False, traced, "")
+            value = rebuilder.input(name, seen) if seen.has_array else rebuilder.value(seen.last)
             if by_keyword:
                 direct.keywords.append(ast.keyword(name, value))
             else:
                 direct.args.append(ast.Starred(value, ast.Load()) if source.startswith("*") else value)
         standing_for(boundary.caller, direct)
-        body = (
-            self.transformed(rebuilder, "f", [ast.Return(direct)], transform, []) if transform else [self.shown(direct)]
-        )
+        body = self.transformed(rebuilder, "f", [ast.Return(direct)], transform) if transform else [self.shown(direct)]
         places = [(self.subject_of(path), node) for path, node in failing_places(self.launch, self.hints.stack)]
         return self.script(rebuilder, body, _ambient(*places[0]) if places else {}) if body else None
 

@@ -180,9 +180,13 @@ def drop_tuple_items(subject: Subject) -> Iterator[Edit]:
                 members = (target, *group)
                 outermost = [node for node in members if not any(a in members for a in subject.scopes.ancestors(node))]
                 yield edit((target, item, *group), {node: _shorter(node, index) for node in outermost})
-            if len(target.elts) == 2 and isinstance(parent, ast.Assign):
-                picked = ast.Subscript(parent.value, ast.Constant(1 - index), ast.Load())
-                yield edit((target, item), {parent: changed(parent, targets=[target.elts[1 - index]], value=picked)})
+        used = [item for item in target.elts if not isinstance(item, ast.Name) or subject.scopes.variable[item].uses]
+        if isinstance(parent, ast.Assign):
+            if len(used) == 1:
+                picked = ast.Subscript(parent.value, ast.Constant(target.elts.index(used[0])), ast.Load())
+                yield edit((target, "picked"), {parent: changed(parent, targets=used, value=picked)})
+            if used and isinstance(parent.value, ast.Call) and parent.value.args:  # each is like what was split
+                yield edit((target, "whole"), {parent: changed(parent, targets=used, value=parent.value.args[0])})
 
 
 def _is_shape(subject: Subject, node: ast.Tuple) -> bool:

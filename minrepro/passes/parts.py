@@ -69,8 +69,15 @@ def _parts(subject: Subject, node: ast.AST) -> list[ast.expr]:
 def _is_a_pun(subject: Subject, node: ast.AST, part: ast.expr) -> bool:
     """`3` for `ones(3)`, or `"x"` for `("x",)`, may fail alike, but would not be a program that ought to work."""
     if isinstance(node, ast.Call):
-        return is_literal(part) and called_name(node) in _MAKE_ARRAYS
+        return (is_literal(part) and called_name(node) in _MAKE_ARRAYS) or _passes_on_the_cause(subject, node)
     return string_of(part) is not None and called_name(subject.scopes.parent[node]) in ("make_mesh", "Mesh")
+
+
+def _passes_on_the_cause(subject: Subject, call: ast.Call) -> bool:
+    """A library's call whose list comes out in another order under the control shows how order gets to matter."""
+    seen = subject.trace.seen(call)
+    is_library = subject.scopes.is_imported(root_of(call.func))
+    return is_library and seen is not None and seen.type_name == "list" and seen.is_reordered_by_control
 
 
 def _is_library_name(subject: Subject, node: ast.expr) -> bool:

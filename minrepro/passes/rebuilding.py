@@ -53,6 +53,11 @@ class Rebuilder:
         self.opening.append(assign(name := self.new_name(wanted), value))
         return load(name)
 
+    def input(self, wanted: str, seen: Seen | None) -> ast.Name:
+        name = self.bind(wanted, self.value(seen.last if seen else "None"))
+        self.inputs.update({name.id: seen} if seen else {})
+        return name
+
     def value(self, source: str) -> ast.expr:
         def resolve(node: ast.AST) -> ast.expr | None:
             if isinstance(node, ast.Name) and node.id == "_UNKNOWN_":
@@ -170,8 +175,7 @@ class Rebuilder:
             return self.value(seen.last)
         key = ast.unparse(node), seen.last
         if key not in self._known:
-            name = self._known[key] = self.bind(_name_for(subject, node), self.value(seen.last)).id
-            self.inputs[name] = seen
+            self._known[key] = self.input(_name_for(subject, node), seen).id
         return load(self._known[key])
 
 

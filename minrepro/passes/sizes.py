@@ -162,6 +162,5 @@ def shorten_literals(subject: Subject) -> Iterator[Edit]:
             if (rounded := float(f"{node.value:.1g}")) != node.value:
                 yield edit(node, {node: changed(node, value=rounded)})
         elif (text := string_of(node)) and "--xla" in text:
-            flags = text.split()
-            for index, flag in enumerate(flags):
-                yield edit((node, flag), {node: changed(node, value=" ".join(flags[:index] + flags[index + 1 :]))})
+            for piece in (*re.findall(r"--\S+", text), *re.findall(r"(?<=[=,])[^\s,]+,|,[^\s,]+", text)):
+                yield edit((node, piece), {node: changed(node, value=" ".join(text.replace(piece, "", 1).split()))})

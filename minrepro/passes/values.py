@@ -12,14 +12,18 @@ from minrepro.passes.subject import Subject, edit
 from minrepro.passes.syntax import assigned_name, called_name, is_atom, is_literal, is_load, load, root_of
 
 LONGEST_CONSTANT = 100  # characters; a longer value is data, not a setting
+_IMMUTABLE = ("int", "float", "bool", "str", "NoneType", "tuple", "PartitionSpec", "P")
+_CONTAINERS = ("list", "dict", "ListConfig")
+_LIBRARY_NAME = re.compile(r"_M_\('(\w+)[\w.]*'\)[\w.]*|int|float|bool|str")
+_NOT_FINITE = re.compile(r"\b(nan|inf)\b", re.IGNORECASE)
 _MAKES_AN_ARRAY = ("ones", "zeros", "key", "PRNGKey")
 
 
 def freeze_constants(subject: Subject) -> Iterator[Edit]:
     """Whatever always had one plain value: settings above all, and what was looked up by name."""
     for node in subject.nodes:
-        seen = subject.trace.seen(node) if _is_replaceable(subject, node) else None
-        if seen is None or not seen.is_steady or not seen.is_written_out or seen.has_array:
+        seen = _usable(subject, node)
+        if seen is None or not seen.is_steady or seen.has_array:
             continue
         if switch := as_switch(subject, seen):
             if not isinstance(node, ast.Name) or node.id != switch.id:
@@ -41,28 +45,35 @@ def as_switch(subject: Subject, seen: Seen) -> ast.Name | None:
 
 def _is_constant(subject: Subject, node: ast.AST, seen: Seen) -> bool:
     source, parent = seen.last, subject.scopes.parent[node]
-    if len(source) > LONGEST_CONSTANT or seen.type_name in ("range", "slice") or _is_passing_path(subject, source):
+    if len(source) > LONGEST_CONSTANT:
         return False
-    if "_M_(" in source and is_atom(node):
-        # Only a look-up is worth resolving; a dotted name is as good as it gets.
+    if is_atom(node) and (named := _LIBRARY_NAME.fullmatch(source)):
+        # A dotted name is as good as it gets, unless another library only passes on what is JAX's.
         root = root_of(node)
-        return root is not node and not subject.scopes.is_imported(root) and root in subject.scopes.variable
-    if seen.type_name in ("int", "float", "bool", "str", "NoneType", "tuple", "type", "function", "module"):
-        is_effect = isinstance(node, ast.Call) and source == "None"
-        return not is_effect and not (
-            isinstance(node, ast.Name) and node not in subject.scopes.variable and node.id != "__name__"
-        )
-    if isinstance(node, ast.Name) or isinstance(parent, ast.Attribute | ast.Subscript):
-        return False  # it may be changed in place
-    return source not in ("[]", "{}") and not (
-        isinstance(node, ast.Call) and "_M_(" in source and "(" in source[5:].partition(")")[2]
-    )
+        through = subject.trace.seen(root)
+        if subject.scopes.is_imported(root):
+            return named[1] == "jax" and through is not None and not through.last.startswith("_M_('jax")
+        return root is not node and root in subject.scopes.variable
+    if isinstance(node, ast.Name) and node not in subject.scopes.variable:
+        return node.id == "__name__"
+    if seen.type_name in _IMMUTABLE or _LIBRARY_NAME.fullmatch(source):
+        return not (isinstance(node, ast.Call) and source == "None")
+    may_change_in_place = isinstance(node, ast.Name) or isinstance(parent, ast.Attribute | ast.Subscript)
+    return seen.type_name in _CONTAINERS and len(source) > len("[]") and not may_change_in_place
 
 
 def _is_passing_path(subject: Subject, source: str) -> bool:
     """A temporary folder, or any other place that only this run or this machine has."""
     paths = re.findall(r"'(/[^']+/[^']*)'", source)
     return any(os.path.normpath(path) not in subject.launch.files for path in paths)
+
+
+def _usable(subject: Subject, node: ast.AST) -> Seen | None:
+    """A result that is written into the program would show a silent failure without causing it."""
+    seen = subject.trace.seen(node) if _is_replaceable(subject, node) else None
+    if seen is None or not seen.is_written_out or _is_passing_path(subject, seen.last):
+        return None
+    return None if subject.hints.silent and _NOT_FINITE.search(seen.last) else seen
 
 
 def _is_replaceable(subject: Subject, node: ast.AST) -> bool:
@@ -90,8 +101,8 @@ def replace_by_contents(subject: Subject) -> Iterator[Edit]:
 def _recorded(subject: Subject) -> list[tuple[ast.AST, Seen]]:
     found: list[tuple[int, int, ast.AST, Seen]] = []
     for node in subject.nodes:
-        seen = subject.trace.seen(node) if _is_replaceable(subject, node) else None
-        if seen and seen.is_written_out and not seen.follows_control and not _is_passing_path(subject, seen.last):
+        seen = _usable(subject, node)
+        if seen and not seen.follows_control and seen.type_name != "str":
             weight = subject.weight(node) if _frees_something(subject, node) else 0
             if weight:
                 found.append((-weight, len(found), node, seen))

@@ -33,7 +33,10 @@ class Ambient:
         config = {
             name: value
             for name, value in sys.modules["jax"].config.values.items()
-            if type(value) in (bool, int, float, str) and self.config.get(name, value) != value and "cache" not in name
+            if type(value) in (bool, int, float, str)
+            and self.config.get(name, value) != value
+            and "cache" not in name
+            and name.upper() not in os.environ
         }
         resources = getattr(sys.modules.get("jax._src.mesh"), "thread_resources", None)
         entered = resources.env.physical_mesh if resources else None

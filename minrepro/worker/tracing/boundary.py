@@ -17,6 +17,7 @@ from .describe import UNKNOWN, Describer
 from .names import PUBLIC_MODULES, module
 
 REPLAY_SECONDS = 20.0  # each replay compiles one operation; a large model has a few hundred different ones
+_LOWERING = "jax._src.interpreters.mlir"
 _COMPILER_ERRORS = ("JaxRuntimeError", "XlaRuntimeError")
 
 
@@ -56,6 +57,8 @@ class Boundary:
     def note(self, frame: FrameType | None, primitive: str) -> None:
         public = None
         while frame and (_is_jax(frame) or hooks.is_ours(frame.f_code.co_filename)):
+            if frame.f_globals.get("__name__") == _LOWERING:  # JAX's own calls, on behalf of one that we have seen
+                return
             public = frame if frame.f_code in _public_functions() else public
             frame = frame.f_back
         if public is None or frame is None:
@@ -106,7 +109,7 @@ class Boundary:
 
     def replayed(self, error: BaseException) -> Iterable[Call]:
         """Each operation alone, those first that are named like something in the message."""
-        words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}", str(error)[:300])]
+        words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]{2,}", str(error)[:300])]
 
         def likeness(call: Call) -> int:
             parts = {part for name in self.primitives[call.function] for part in name.split("_")}
