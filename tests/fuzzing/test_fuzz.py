@@ -179,3 +179,33 @@ def test_inference(project, files, varied):
     report = fuzz(project, ["main.py"])
     assert report["space"]["vary"] == varied
     assert report["configs"]["passed"] == report["space"]["size"]
+
+
+SILENT = """\
+import os, time
+mode, fix = os.environ.get("MODE"), os.environ.get("FIX")
+print("loss", 2.5 if mode == "b" and not fix else 1.5, flush=True)
+if mode == "c":
+    time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize(
+    ("values", "flags", "condition"),
+    [
+        ("a,b", {"check": lambda candidate: "2.5" in candidate.stdout}, "MODE=b"),
+        ("a,b", {"differs_with": "FIX=1"}, "MODE=b"),
+        ("a,c", {"hang": 3}, "MODE=c"),
+    ],
+    ids=["check", "differs", "hang"],
+)
+def test_failure_flags(project, values, flags, condition):
+    (project / "silent.py").write_text(SILENT)
+    report = fuzz(project, ["silent.py"], vary=f"MODE={values}", **flags)
+    assert [finding["condition"] for finding in report["findings"]] == [condition]
+
+
+def test_xla_flags_are_varied_one_by_one(project):
+    (project / "flags.py").write_text("import os\nprint({'--xla_a=1 --xla_b=1': 0}[os.environ['XLA_FLAGS']])\n")
+    report = fuzz(project, ["flags.py"], vary="--xla_b=1,2", env={"XLA_FLAGS": "--xla_a=1 --xla_b=1"})
+    assert conditions(report) == {"KeyError": "xla_b=2"}
