@@ -1,15 +1,16 @@
 """The Python processes of a run, as the `watch` probe saw them."""
 
-import os
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from minrepro.errors import UsageError
 from minrepro.launch.python_line import PythonLine, split_python_line
 from minrepro.launch.run import Event, Run
 from minrepro.worker.probes.watch import FRAMEWORKS
 
-_RELAYED = ("CalledProcessError", "SystemExit")  # a parent that only passes its child's failure on
+_RELAYED = "CalledProcessError"  # a parent that only passes its child's failure on
 
 
 @dataclass
@@ -37,11 +38,16 @@ class Program:
             return False
         return len(self.line.target) == 0 or self.line.target[0] == "-c" or self._gained("LOCAL_RANK")
 
+    def is_all_of(self, argv: tuple[str, ...]) -> bool:
+        """Whether the command is this process, with no shell or launcher around it."""
+        return self.parent is None and tuple(self.start["argv"][1:]) == argv[1:]
+
     def _gained(self, variable: str) -> bool:
         return variable in self.start["environ"] and not (self.parent and variable in self.parent.start["environ"])
 
 
-def failing_program(run: Run) -> Program:
+def failing_program(run: Run, error: str | None = None) -> Program:
+    """`error` is the pattern that picks among several exceptions."""
     programs = [program for program in _programs(run) if not program.is_worker]
     if not programs:
         said = "\n".join(run.stderr.strip().splitlines()[-5:])
@@ -50,8 +56,7 @@ def failing_program(run: Run) -> Program:
             "CPython 3.10 or later, started without -I, -E or -S. "
             "A shell script should add to PYTHONPATH, not replace it." + (f"\nIt printed:\n{said}" if said else "")
         )
-    # The last of equals: a shell script stops at its failure, and a child is nearer to it than its parent.
-    return max(reversed(programs), key=lambda program: _suspicion(program, programs, run))
+    return max(programs, key=lambda program: _suspicion(program, programs, run, error))
 
 
 def _programs(run: Run) -> list[Program]:
@@ -70,16 +75,36 @@ def _programs(run: Run) -> list[Program]:
     return programs
 
 
-def _suspicion(program: Program, programs: list[Program], run: Run) -> tuple[bool, ...]:
-    pid = program.start["pid"]
+class _Suspicion(NamedTuple):
+    """Compared field by field."""
+
+    is_no_helper: bool
+    raised_as_asked: bool
+    failed: bool
+    computes: bool
+    is_file: bool
+    order: int
+
+
+def _suspicion(program: Program, programs: list[Program], run: Run, error: str | None) -> _Suspicion:
     apart = {id(event) for other in programs if other.parent is program for event in other.events}
     events = [event for event in program.events if id(event) not in apart]
     sources = [event for event in events if event["kind"] == "source"]
     computes = any(event["name"] in FRAMEWORKS for event in sources)
     own_code = any(not program.is_installed(event["path"]) for event in sources)
-    helper = program.parent is not None and not (computes or own_code)
-    raised = any(event["kind"] == "exception" and not str(event.get("type")).endswith(_RELAYED) for event in events)
-    died = not any(event["kind"] == "finished" and event["pid"] == pid for event in events)
-    failed = run.status != 0 or run.timed_out
-    is_file = bool(program.line.target) and program.line.target[0] != "-c" and os.sep not in program.line.target[0][-1:]
-    return not helper, failed and raised, failed and died, computes, is_file
+    raised = [event for event in events if event["kind"] == "exception" and event["type"] != _RELAYED]
+    died = not any(event["kind"] == "finished" and event["pid"] == program.start["pid"] for event in events)
+    is_file = program.line.target[:1] not in ((), ("-c",))
+    # A shell hides its program's status behind a pipe, and tries `python -c "import x"` to see what is installed.
+    counts = program.parent is None and (is_file or program is programs[-1])
+    failed = (bool(raised) or died) and (counts or (is_file and (run.status != 0 or run.timed_out)))
+    index = next(index for index, other in enumerate(programs) if other is program)
+    return _Suspicion(
+        is_no_helper=program.parent is None or computes or own_code,
+        raised_as_asked=bool(error and any(re.search(error, f"{e['type']}: {e['message']}") for e in raised)),
+        failed=failed,
+        computes=computes,
+        is_file=is_file,
+        # A child is nearer to the failure than its parent. In a shell script, later failures follow from the first.
+        order=-index if failed and program.parent is None else index,
+    )

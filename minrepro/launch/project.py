@@ -50,10 +50,13 @@ class Project:
     unpinnable: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     ran: Mapping[str, frozenset[int]] | None = field(default=None, repr=False)
+    #: If not, the run's status and output are a shell's or a launcher's: run `launch` to see the failure itself.
+    is_whole_command: bool = True
 
 
-def discover(command: Command, run: Run, include: Sequence[str] = ()) -> Project:
-    program = failing_program(run)
+def discover(command: Command, run: Run, include: Sequence[str] = (), error: str | None = None) -> Project:
+    """`error` is a pattern that picks the process, where several raise."""
+    program = failing_program(run, error)
     options, target, args = program.line
     if not target:
         raise UsageError("The Python process that fails reads its program from stdin. Save the program as a file.")
@@ -76,7 +79,8 @@ def discover(command: Command, run: Run, include: Sequence[str] = ()) -> Project
         f"{name} ran from a source tree, so no version in the script's header can stand for it." for name in unpinnable
     ]
     preload = preloadable(program, {*modules, *files}, {scope.main, *scope.made}, included)
-    return Project(launch, large, preload, included, unpinnable, tuple(notes), _functions_called(program, modules))
+    ran = _functions_called(program, modules)
+    return Project(launch, large, preload, included, unpinnable, tuple(notes), ran, program.is_all_of(command.argv))
 
 
 def _content(event: Event, command: Command) -> tuple[bytes | None, bool]:

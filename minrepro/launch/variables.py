@@ -22,8 +22,7 @@ def split_environment(
     command: Command, program: Program, code: Collection[str], texts: Iterable[str]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The launch's `env` and `ambient`. `code` is the paths of its modules, and `texts` its configs and arguments."""
-    direct = tuple(program.start["argv"][1:]) == command.argv[1:] and program.parent is None
-    whole = command.env if direct else program.start["environ"]
+    whole = command.env if program.is_all_of(command.argv) else program.start["environ"]
     reads = program.of_kind("variable")
     # A library reads on the project's behalf what a config names, as in `${oc.env:DATA}`.
     mentioned = {name for text in texts for name in re.findall(r"(?:\$\{?|env:)(\w+)", text)}

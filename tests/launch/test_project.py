@@ -176,3 +176,20 @@ def test_a_command_without_python_is_refused(sandbox, tmp_path):
 def test_the_functions_that_were_called_are_known(sandbox, tmp_path):
     project = found(sandbox, tmp_path, "python -c 'import shapes; shapes.split([], 3)'", {})
     assert project.ran[str(tmp_path / "project/shapes.py")] == {5}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("line", "error", "target"),
+    [
+        ("python -c 'import absent'; python train.py | cat; python later.py", None, "train.py"),
+        ("python train.py; python later.py", "FileNotFound", "later.py"),
+        ("python crash.py; python shapes.py", None, "crash.py"),
+        ("python -c 'import absent'; python quiet.py; python shapes.py", None, "quiet.py"),
+    ],
+)
+def test_the_program_that_fails_is_picked_from_several(sandbox, tmp_path, line, error, target):
+    files = {"later.py": "open('result')", "crash.py": "import os; os.abort()", "quiet.py": "import jax"}
+    command = command_of(Form(shlex.join(["sh", "-c", line]), files={**files, "jax/__init__.py": ""}), tmp_path)
+    project = discover(command, watch(sandbox, command), error=error)
+    assert (project.launch.target, project.is_whole_command) == ((target,), False)
