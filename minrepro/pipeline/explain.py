@@ -39,7 +39,7 @@ def explain(
         script = None
     settings = read_settings(command)
     typed = [setting for setting in settings if setting.path is None]
-    keys = _telling_first([setting for setting in settings if setting.path is not None], script)
+    keys = _telling_first([setting for setting in settings if setting.path is not None], command, script)
     complete = False
     with suppress(Stopped):
         if script:
@@ -48,8 +48,9 @@ def explain(
             lab.bisect(numbers(script)[:MOST_NUMBERS], "script")
             lab.dump_hlo(script, signature)
         lab.remove(_without(command, typed), "command")
+        lab.remove(_without(command, keys[:BATCH]), "command")
         lab.work_around(original, typed)
-        lab.remove(_without(command, keys[:MOST_KEYS]), "command")
+        lab.remove(_without(command, keys[BATCH:MOST_KEYS]), "command")
         lab.work_around(original, keys)
         lab.bisect(list(_numbers(command, typed)), "command")
         complete = len(keys) <= MOST_KEYS
@@ -119,7 +120,14 @@ class _Experiments:
             value = first_tries.pop() if first_tries else (low + high) // 2
             ((verdict, _),) = self._run([number.changed_to(value)])
             low, high, below = (low, value, below) if verdict is Verdict.SAME else (value, high, verdict)
-        return high if below is Verdict.PASSES else None
+        if below is not Verdict.PASSES:
+            return None
+        # A value that fails while both its neighbours pass is no threshold.
+        return (
+            high
+            if high < number.value or self._run([number.changed_to(high + 1)])[0][0] is not Verdict.PASSES
+            else None
+        )
 
     def _run(self, launches: list[Launch]) -> list[tuple[Verdict, Trial]]:
         if self._seconds_left() <= 0:
@@ -152,12 +160,16 @@ def _with_number(launch: Launch, setting: Setting, value: int) -> Launch:
     return with_settings(launch, {setting.id: str(value)})
 
 
-def _telling_first(keys: list[Setting], script: Launch | None) -> list[Setting]:
-    """A word that survived into the script is likely to matter."""
-    text = "".join(module.text for module in script.modules.values()) if script else ""
-    words = ((key.value or "").strip("\"'") for key in keys)
-    survived = {word for word in words if word and (f'"{word}"' in text or f"'{word}'" in text)}
-    return sorted(keys, key=lambda key: (key.value or "").strip("\"'") not in survived)
+def _telling_first(keys: list[Setting], command: Launch, script: Launch | None) -> list[Setting]:
+    """A word that survived into the script is likely to matter. Then a small file overrides a large one's defaults,
+    and a choice matters more often than a number."""
+    text = "".join(module.text for module in script.modules.values()).replace("'", '"') if script else ""
+
+    def rank(key: Setting) -> tuple[bool, int, bool]:
+        word = (key.value or "").strip("\"'")
+        return not word or f'"{word}"' not in text, len(command.files[key.path or ""]), key.number is not None
+
+    return sorted(keys, key=rank)
 
 
 def _ruled_out(original: Launch, remaining: Sequence[Setting]) -> tuple[str, ...]:

@@ -178,6 +178,9 @@ def _sizes(node: ast.AST, name: str, context: ast.AST) -> Iterator[tuple[int, as
             context = node
         case ast.Call(func=function):
             name, context = ast.unparse(function), node
+        case ast.For(iter=ast.Tuple() | ast.List()):
+            yield from (size for statement in node.body for size in _sizes(statement, "", statement))
+            return  # one of several cases, not a size
         case ast.BinOp() | ast.Subscript() | ast.Compare() | ast.stmt():
             name, context = "", node
         case ast.List(elts=items) if len(items) > 4:

@@ -19,13 +19,18 @@ TITLE_WIDTH = 140  # GitHub allows 256, and its lists show about this many
 LOG_END_LINES = 12
 MOST_FILES = 20  # of a project or its configs, each shown in a fold
 
+_REPEATED = re.compile(r"^(.+\n)(\1{4,})", re.MULTILINE)
+
 
 def title(report: Report) -> str:
     """The failure, and the setting without which it passes."""
     failure = re.sub(r"^(?:\w+\.)*(?:Xla|Jax)RuntimeError: ", "", headline(report["summary"], report["signature"]))
     failure = re.split(r"(?<=[\w)]{3})\. ", markdown.printable(failure))[0].removesuffix(".")
+    failure = failure.replace("`", "")
     cures = [each for each in report["needed"] if each["without"] == "passes"]
     causes = [each["what"] for each in cures if each["where"] == "script" or report["result"] == "command"]
+    # That a recompile needs `jit`, or a shape error its `axis=1`, is no news.
+    causes = [what for what in causes if report["signature"]["kind"] != "graphs" and not re.fullmatch(r"axis=.*", what)]
     suffix = next((f" with {what}" for what in causes if what not in failure and len(what) < TITLE_WIDTH // 2), "")
     failure = re.sub(r"^(?:a|the|one|two|nothing|still|killed|exit) ", lambda word: word[0].capitalize(), failure)
     return markdown.shortened(failure, TITLE_WIDTH - len(suffix)) + suffix
@@ -34,7 +39,7 @@ def title(report: Report) -> str:
 def variables(report: Report, files: Mapping[str, bytes], limit: int) -> dict[str, Json]:
     """What a template can use. `limit` is the most characters that one script, log or dump may take."""
     streams = [report["output"][name] for name in ("stdout", "stderr") if report["output"][name].strip()]
-    log = "\n".join(streams)
+    log = _REPEATED.sub(lambda run: f"{run[1]}[{run[2].count(chr(10))} more of the same]\n", "\n".join(streams))
     change = report["control"]["result"]
     known = {
         "report": report,
@@ -45,6 +50,7 @@ def variables(report: Report, files: Mapping[str, bytes], limit: int) -> dict[st
         "system": _system(report),
         "script": _text(files.get("repro.py", b"")),
         "command_script": re.sub(r"(?m)\A(?:#!.*\n)|^# The smallest.*\n", "", _text(files.get("command.sh", b""))),
+        "redactions": _redactions(report, files),
         "run_line": run_line(report),
         "control": change and describe(Change(**change)),
         "log": log,
@@ -92,8 +98,16 @@ def _system(report: Report) -> str:
     rows |= dict.fromkeys(environment.get("unprovided", ()), "built from source")
     rows |= {"python": environment.get("python"), "platform": environment.get("platform")}
     rows |= {"devices": devices(environment) or ", ".join(row["name"] for row in report["hardware"][:1])}
+    if report["result"] != "command" and (environment.get("device_count") or 0) > 1:
+        rows["devices"] += " in the original run"
     width = max(map(len, rows)) + 1
     return "\n".join(f"{name + ':':{width}} {value}" for name, value in rows.items() if value)
+
+
+def _redactions(report: Report, files: Mapping[str, bytes]) -> list[Json]:
+    """Without the home folders and the like that only report.json had."""
+    shown = repr({**report, "commands": None, "redactions": None}) + _text(files.get("command.sh", b""))
+    return [each for each in report["redactions"] if each["kind"] == "credential" or each["variable"] in shown]
 
 
 def _folder(files: Mapping[str, bytes], prefix: str) -> dict[str, str]:

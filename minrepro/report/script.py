@@ -13,7 +13,6 @@ from functools import lru_cache
 from minrepro.launch.launch import Change, Launch
 from minrepro.launch.module import Module, parse
 from minrepro.launch.nodes import walk
-from minrepro.launch.run import Json
 from minrepro.report.command import command_line
 from minrepro.report.headline import headline
 from minrepro.report.markdown import printable, shortened
@@ -31,7 +30,6 @@ def finished_script(
     versions: Mapping[str, str],
     *,
     failure: str = "",
-    facts: Mapping[str, Json] | None = None,
     python: str | None = None,
     included: Sequence[Package] = (),
     redactor: Redactor | None = None,
@@ -39,14 +37,14 @@ def finished_script(
     """The launch to verify and to share. With a `redactor`, it is redacted first: see `Redactor.launch`.
 
     `versions` and `python` are the `distributions` and `python` of the environment event, and `failure` is the
-    signature's summary. With the `facts` of a run of this launch, the comment has this launch's shapes and counts.
+    signature's summary.
     """
     launch = redactor.launch(launch) if redactor else launch
     entry = launch.entry
     if entry is None:
         return launch
     failure = redactor.text(failure) if redactor else failure
-    remarks = [f"Fails: {shortened(headline(failure, facts or {}), FAILURE_WIDTH)}"] * bool(failure)
+    remarks = [f"Fails: {shortened(headline(failure, {}), FAILURE_WIDTH)}"] * bool(failure)
     remarks += [_attribution(package) for package in inlined(entry, included)]
     if launch.env or launch.args or launch.options:
         remarks.append(f"Run: {command_line(launch)}")

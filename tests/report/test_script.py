@@ -72,3 +72,22 @@ def test_tuples_and_nested_functions_are_laid_out_as_usual():
     code = "def f(x):\n    def g():\n        return (x, 1), *x\n\n    a, é = x, (1, 2)\n"
     code += "    shape = (a, é)\n    return (shape,)\n"
     assert finished_script(launch_of(code), {}).entry.text.endswith(f"# ///\n\n{code}")
+
+
+@pytest.mark.parametrize(
+    ("summary", "comment"),
+    [
+        (
+            "TypeError: add got incompatible shapes: (16, 16), (12, 16). at a.py:3",
+            "TypeError: add got incompatible shapes ...",
+        ),
+        (
+            "step at a.py:3 is compiled 6 times: a shape changes (x, from (8, 4) to (8, 1))",
+            "step is compiled again and again: a shape changes ...",
+        ),
+        ("a NaN is born on step 5 in div(inf, inf) at a.py:3", "a NaN is born in div(inf, inf)"),
+        ("TypeError: this operation does not accept float32", "TypeError: this operation does not accept float32"),
+    ],
+)
+def test_the_comment_has_none_of_the_originals_sizes(summary, comment):
+    assert f"# Fails: {comment}\n" in finished_script(launch_of("1\n"), {}, failure=summary).entry.text
