@@ -137,8 +137,8 @@ def _show_outcome(console: Console, report: Mapping[str, Json], out: Path) -> No
     console.print(Text.assemble(("Shrank ", "bold green"), f"{sizes} ({cost})."))
     if report["unbundled"]:
         console.print(Text(f"The result is not one script: {_printable(report['unbundled'])}"))
-    if report["redactions"]:
-        console.print(Text(f"Took out {_count(len(report['redactions']), 'private value')}; report.json lists them."))
+    if kinds := sorted({redaction["kind"] for redaction in report["redactions"]}):
+        console.print(Text(f"Kept private: {', '.join(kinds)}."))
     if report["real_data"]:
         console.print(Text("The result holds values from your data. Read it before you share it.", "yellow"))
     written = [path.name + "/" * path.is_dir() for path in sorted(out.iterdir()) if not path.name.startswith(".")]
