@@ -1,7 +1,7 @@
 """What a watched run showed about each node. Only a hint: every candidate is still run."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -104,17 +104,13 @@ class Trace:
             self._control.match(path)
         for place, node in nodes.items():
             row = rows.get(place)
-            if place[0] == "statement":
+            if place[0] == "statement" and rows:
                 self._counts[id_of(node)] = row[0] if row else 0
             elif row:
                 self._seen[id_of(node)] = Seen(row[0], tuple(row[1]), *row[2:])
         for event in self._run.of_kind("ambient"):
             if event["place"][0] == path and (statement := nodes.get(tuple(event["place"][1:]))):
                 self._ambient[id_of(statement)] = event
-
-    def match_all(self) -> None:
-        for path in self.launch.modules:
-            self.match(path)
 
     def seen(self, node: ast.AST) -> Seen | None:
         own = self._seen.get(id_of(node))
@@ -125,7 +121,7 @@ class Trace:
         """In whichever variant ran it more. None for a statement that is newer than the trace."""
         own = self._counts.get(id_of(statement))
         other = self._control.times_run(statement) if self._control else None
-        return own if own is None else max(own, other or 0)
+        return other if own is None else max(own, other or 0)
 
     def ambient(self, statement: ast.AST) -> Event:
         return self._ambient.get(id_of(statement), {})
@@ -149,9 +145,9 @@ class Trace:
         return calls
 
 
-def trace_options(launch: Launch, focus: Sequence[tuple[str, int]], **switches: bool) -> Mapping[str, Json]:
+def trace_options(paths: Iterable[str], focus: Sequence[tuple[str, int]], **switches: bool) -> Mapping[str, Json]:
     """The options of the probe `values`."""
-    return {"paths": sorted(launch.modules), "focus": [list(place) for place in focus], **switches}
+    return {"paths": sorted(paths), "focus": [list(place) for place in focus], **switches}
 
 
 def _by_place(module: Module) -> dict[Place, ast.AST]:

@@ -31,8 +31,8 @@ FREEZING = (
 
 # These make runs cheap, so they come before the many small steps.
 LOOSENING = (
-    Pass(deletion.delete_statements),
     Pass(values.replace_by_values, grows=True),
+    Pass(deletion.delete_statements),
     Pass(parameters.drop_parameters, likely=True),
     Pass(values.forget_objects),
     Pass(parts.peel_transforms, grows=True),
@@ -62,6 +62,7 @@ REAL_VALUES = Pass(values.replace_by_contents)
 
 FINISHING = (
     Pass(sizes.shorten_literals),
+    Pass(sizes.use_plain_numbers),
     Pass(tidying.use_imported_modules, likely=True),
 )
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from minrepro.launch.edit import Edit
-from minrepro.launch.nodes import Replacement, changed, rewrite, walk
+from minrepro.launch.nodes import Replacement, changed, origin_of, rewrite, walk
 from minrepro.passes.subject import Subject, edit
 from minrepro.passes.syntax import called_name, is_literal, is_load, string_of
 
@@ -153,6 +153,18 @@ def drop_rows(subject: Subject) -> Iterator[Edit]:
             [range(half, length), range(half), *(range(i, i + 1) for i in range(length) if length <= 8)]
         ):
             yield edit((length, rows.start, rows.stop), {node.elts[row]: () for node in lists for row in rows})
+
+
+def use_plain_numbers(subject: Subject) -> Iterator[Edit]:
+    """`1.0` for `jnp.ones(1)`, except as an argument of the failing call, which ought to get what it is meant for."""
+    failing = subject.hints.stack[-1] if subject.hints.stack else frozenset()
+    for node in subject.nodes:
+        if isinstance(node, ast.Call) and called_name(node) in ("ones", "zeros") and len(node.args) == 1:
+            parent = subject.scopes.parent[node]
+            if not isinstance(parent, ast.Assign) and not (
+                isinstance(parent, ast.Call) and origin_of(parent) in failing
+            ):
+                yield edit(node, {node: ast.Constant(float(called_name(node) == "ones"))})
 
 
 def shorten_literals(subject: Subject) -> Iterator[Edit]:

@@ -25,6 +25,7 @@ from minrepro.search.size import is_smaller, size_of, tokens_of
 
 PATIENCE = 8  # refusals in a row; while the program is large, another pass is then a better use of its slow runs
 SMALL = 250  # tokens; below this a run is so cheap that every pass may finish
+MANY_MODULES = 40  # a framework; the first cut is tried with only the files of the failing stack watched
 WORTH_CUTTING = 60  # tokens; a cut of less would only rename things
 DEEP_CUT = 0.85  # of the size; a cut that leaves more is not worth losing the code around the failure
 WORTH_REAL_VALUES = 150  # tokens; less is as readable as a written-out array
@@ -58,10 +59,15 @@ class Reduction:
         if script := as_script(search.best):
             search.offer(script)
         self.rewrite("embed", embed_settings)
-        self.cut()
-        if len(search.best.modules) > 1:
+        if len(search.best.modules) > MANY_MODULES:
+            self.trace(only_the_stack=True)
+            if not self.cut():
+                self._traced, self._cut_at = None, float("inf")
+        if len(search.best.modules) > 1 or self._traced is None:
+            self.cut()
             self.trace()
             self.sweep(order.FREEZING[:1])
+            self._traced = search.best  # what is left has the values that it had
         self.ledger.begin("bundle")
         self.gather()
         self.between_rounds()
@@ -121,6 +127,9 @@ class Reduction:
         tokens = tokens_of(self.search.best)
         if tokens < WORTH_CUTTING or (tokens > self._cut_at * STALE and not anyway):
             return False
+        traced = self.hints.trace.launch.modules
+        if any(module is not traced.get(path) for path, module in self.search.best.modules.items()):
+            self._traced = None  # a cut rebuilds objects from the very code that was traced
         self.trace()
         held = self.search.sweep(
             Step("cut", lambda launch: cuts(launch, self.hints), admits=_is_much_smaller, once=True)
@@ -145,28 +154,33 @@ class Reduction:
     def gather(self) -> None:
         """Into one script, and out of the project."""
         if not is_standalone(self.search.best):
-            if len(self.search.best.modules) > 1 or self.search.best.target[0] == "-m":
-                self.trace()
-                self.hints.trace.match_all()
-                self.rewrite("bundle", bundle)
+            is_traced = self._traced is self.search.best
+            for path in self.search.best.modules:  # while the trace can still tell which file is which
+                self.hints.trace.match(path)
+            self.rewrite("bundle", bundle)
             self.rewrite("relocate", relocated)
+            self._traced = self.search.best if is_traced else None
 
     def rewrite(self, name: str, rewritten: Callable[[Launch], Launch | None]) -> None:
         best = self.search.best
         if self._tried.get(name) is not best:
             self._tried[name] = best
-            self.search.offer(new if (new := rewritten(best)) is not best else None)
+            new = rewritten(best)
+            self.search.offer(new if new != best else None)
 
-    def trace(self, contents: bool = False) -> None:
+    def trace(self, *, contents: bool = False, only_the_stack: bool = False) -> None:
         search = self.search
         if self._traced is not search.best or contents:
             lighter, trace = watch(
-                self.seen.oracle, search.best, self.seen.trial.run, self.seen.cold.timeout, contents=contents
+                self.seen.oracle,
+                search.best,
+                self.seen.trial.run,
+                self.seen.cold.timeout,
+                contents=contents,
+                only_the_stack=only_the_stack,
             )
             if lighter is not search.best:
                 search.offer(lighter)
-            if len(search.best.modules) == 1:
-                trace.match_all()
             self.hints, self._traced = replace(self.hints, trace=trace), search.best
 
     def sweep(self, passes: Iterable[Pass]) -> None:

@@ -18,7 +18,13 @@ _KEEP_COMMENT = re.compile(r"#\s*minrepro:\s*keep\b")
 
 
 def watch(
-    oracle: Oracle, launch: Launch, original: Run, timeout: float | None, *, contents: bool = False
+    oracle: Oracle,
+    launch: Launch,
+    original: Run,
+    timeout: float | None,
+    *,
+    contents: bool = False,
+    only_the_stack: bool = False,
 ) -> tuple[Launch, Trace]:
     """Also returns the launch without the files and modules that it no longer uses, which is safe to try."""
     runner = oracle.runner
@@ -27,7 +33,7 @@ def watch(
     ]
     raised = original.of_kind("exception")
     options = trace_options(
-        launch,
+        {path for path, _ in focus} if only_the_stack else launch.modules,
         focus,
         contents=contents,
         crashes=not raised and (original.status != 0 or original.timed_out),

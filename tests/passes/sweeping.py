@@ -39,7 +39,7 @@ def output_of(text):
 
 
 def traced(launch, sandbox, **switches):
-    return Trace(launch, Runner(sandbox).run(launch, {"values": trace_options(launch, [], **switches)}))
+    return Trace(launch, Runner(sandbox).run(launch, {"values": trace_options(launch.modules, [], **switches)}))
 
 
 class Gate:

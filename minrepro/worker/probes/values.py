@@ -1,6 +1,6 @@
 """Records the statements that ran and the values that expressions had. `launch/trace.py` reads the events.
 
-Options: `paths`, the files to watch; `values`, false for statements alone; `contents`, to record what arrays hold;
+Options: `paths`, the files to watch; `contents`, to record what arrays hold;
 `focus`, the [path, line] of statements whose ambient state is wanted; `crashes`, to write everything at once;
 `operations`, to note each call into JAX.
 """
@@ -18,15 +18,16 @@ from ..tracing.boundary import Boundary
 from ..tracing.describe import SCALARS, Describer
 
 DESCRIBED = 8  # the first evaluations of an expression; enough for a history that recompiles or leaves state behind
+HOT = 200  # calls, after which a function that is not on the failing stack is no longer watched
 CONTENTS_BYTES = 16 << 20  # all recorded arrays together
 
 
 class _Site:
-    __slots__ = ("count", "first", "focused", "kind", "last", "place", "traced", "varies")
+    __slots__ = ("calls", "count", "first", "focused", "kind", "last", "place", "traced", "varies")
 
     def __init__(self, place: list[Any], focused: bool) -> None:
         self.place, self.focused = place, focused
-        self.count = 0
+        self.count = self.calls = 0
         self.first: list[str] = []
         self.last: Any = None
         self.kind = ""
@@ -47,8 +48,14 @@ class _Recorder:
     def new_site(self, path: str, kind: str, node: ast.AST) -> int:
         at = vars(node)
         place = [path, kind, at["lineno"], at["col_offset"], at["end_lineno"], at["end_col_offset"]]
-        self.sites.append(_Site(place, kind == "statement" and (path, at["lineno"]) in self.focus))
+        last = at["end_lineno"] if kind == "function" else at["lineno"]
+        self.sites.append(_Site(place, any(home == path and at["lineno"] <= line <= last for home, line in self.focus)))
         return len(self.sites) - 1
+
+    def is_hot(self, index: int) -> bool:
+        site = self.sites[index]
+        site.calls += 1
+        return site.calls > HOT and not site.focused
 
     def ran(self, index: int) -> None:
         site = self.sites[index]
@@ -110,10 +117,14 @@ class _Recorder:
 def install(options: Mapping[str, Any]) -> None:
     recorder = _Recorder(options)
     vars(builtins).update(
-        {instrument.VALUE: recorder.value, instrument.MADE: recorder.made, instrument.RAN: recorder.ran}
+        {
+            instrument.VALUE: recorder.value,
+            instrument.MADE: recorder.made,
+            instrument.RAN: recorder.ran,
+            instrument.IS_HOT: recorder.is_hot,
+        }
     )
-    instrument.instrument_on_compile(set(options["paths"]), recorder.new_site, options.get("values", True))
-    if options.get("values", True):
-        Boundary(recorder.describer, options.get("operations", False))
+    instrument.instrument_on_compile(set(options["paths"]), recorder.new_site)
+    Boundary(recorder.describer, options.get("operations", False))
     hooks.on_exception(lambda error: recorder.write())  # a child process may end without finishing
     hooks.at_finish(recorder.finish)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection
 from importlib.machinery import SourceFileLoader
 from typing import Any, TypeVar
 
-VALUE, MADE, RAN = "_minrepro_value", "_minrepro_made", "_minrepro_ran"
+VALUE, MADE, RAN, IS_HOT = (f"_minrepro_{name}" for name in ("value", "made", "ran", "is_hot"))
 NodeT = TypeVar("NodeT", bound=ast.AST)
 NewSite = Callable[[str, str, ast.AST], int]
 
@@ -22,14 +22,14 @@ _MAKERS = (ast.Call, ast.Lambda)
 _LEFT_ALONE = {"annotation", "returns", "pattern", "type_params", "format_spec"}
 
 
-def instrument_on_compile(paths: Collection[str], new_site: NewSite, with_values: bool) -> None:
+def instrument_on_compile(paths: Collection[str], new_site: NewSite) -> None:
     real_compile, real_get_code = builtins.compile, SourceFileLoader.get_code
 
     def compile_instrumented(source: Any, filename: Any, mode: str, flags: int = 0, *args: Any, **kwargs: Any) -> Any:
         path = os.path.abspath(filename) if isinstance(filename, str) else ""
         if path in paths and mode == "exec" and not flags & ast.PyCF_ONLY_AST and isinstance(source, str | bytes):
-            source = real_compile(source, filename, mode, ast.PyCF_ONLY_AST)
-            _Instrumenter(path, new_site, with_values).visit(source)
+            source, plain = (real_compile(source, filename, mode, ast.PyCF_ONLY_AST) for _ in range(2))
+            _Instrumenter(path, new_site, plain).visit(source)
         if len(args) < 1:
             kwargs.setdefault("dont_inherit", True)
         return real_compile(source, filename, mode, flags, *args, **kwargs)
@@ -44,8 +44,10 @@ def instrument_on_compile(paths: Collection[str], new_site: NewSite, with_values
 
 
 class _Instrumenter:
-    def __init__(self, path: str, new_site: NewSite, with_values: bool) -> None:
-        self.path, self.new_site, self.with_values = path, new_site, with_values
+    def __init__(self, path: str, new_site: NewSite, plain: ast.Module) -> None:
+        self.path, self.new_site = path, new_site
+        functions = (node for node in ast.walk(plain) if isinstance(node, ast.FunctionDef))
+        self.plain_bodies = {(node.lineno, node.col_offset): node.body for node in functions}
 
     def visit(self, node: ast.AST) -> Any:
         for name, old in ast.iter_fields(node):
@@ -54,8 +56,8 @@ class _Instrumenter:
             if isinstance(old, list) and old and isinstance(old[0], ast.stmt):
                 setattr(node, name, self.block(node, old))
             elif isinstance(old, list):
-                old[:] = [self.visit(item) if self.is_entered(item) else item for item in old]
-            elif self.is_entered(old):
+                old[:] = [self.visit(item) if isinstance(item, ast.AST) else item for item in old]
+            elif isinstance(old, ast.AST):
                 setattr(node, name, self.visit(old))
         if isinstance(node, _MAKERS):
             return self.call(MADE, "value", node, node)
@@ -63,21 +65,31 @@ class _Instrumenter:
             return self.call(VALUE, "value", node, node)
         return node
 
-    def is_entered(self, node: object) -> bool:
-        return isinstance(node, ast.AST) and (self.with_values or not isinstance(node, ast.expr))
-
     def block(self, owner: ast.AST, body: list[ast.stmt]) -> list[ast.stmt]:
         first = next((index for index, node in enumerate(body) if not _must_come_first(node)), len(body))
-        block = body[:first]
-        if self.with_values and isinstance(owner, ast.FunctionDef | ast.AsyncFunctionDef):
+        block: list[ast.stmt] = []
+        if isinstance(owner, ast.FunctionDef | ast.AsyncFunctionDef):
             arguments = owner.args
             every = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
             block += [self.report_name(VALUE, "value", argument, argument.arg) for argument in every if argument]
         for node in body[first:]:
             block += [_at(node, ast.Expr(self.call(RAN, "statement", node))), self.visit(node)]
-            if self.with_values and isinstance(node, ast.FunctionDef | ast.ClassDef):
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
                 block.append(self.report_name(MADE, "definition", node, node.name))
-        return block
+        if isinstance(owner, ast.FunctionDef) and block:
+            block = self.unwatched_when_hot(owner, block, self.plain_bodies[owner.lineno, owner.col_offset][first:])
+        return body[:first] + block
+
+    def unwatched_when_hot(
+        self, function: ast.FunctionDef, watched: list[ast.stmt], plain: list[ast.stmt]
+    ) -> list[ast.stmt]:
+        """A data loader's inner loops would otherwise run tens of times slower."""
+        declares = any(
+            isinstance(node, ast.Global | ast.Nonlocal) for statement in plain for node in ast.walk(statement)
+        )
+        if declares or not plain:  # Python refuses a second declaration after a use
+            return watched
+        return [_at(function, ast.If(self.call(IS_HOT, "function", function), plain, watched))]
 
     def report_name(self, function: str, kind: str, node: ast.AST, name: str) -> ast.stmt:
         return _at(node, ast.Expr(self.call(function, kind, node, _at(node, ast.Name(name, ast.Load())))))
