@@ -43,12 +43,17 @@ def measure_peer(peer: str, bin_folder: Path, case: Case, python: str, ours: Mea
             tokens = verdict["tokens"]
             progress.append([round(verdict["time"] - start, 2), tokens])
     last_words = " ".join((finished.stdout + finished.stderr).split())[-200:]
+    faults = []
+    if finished.status:
+        faults.append(f"stopped with status {finished.status}: {last_words}")
+    elif not any(verdict["accepted"] for verdict in verdicts):  # or a broken set-up would count as a win for minrepro
+        faults.append(f"never saw the original fail: {last_words}")
     return replace(
         ours,
         tokens=tokens,
         runs=len(verdicts),
         seconds=finished.seconds,
-        faults=[f"stopped with status {finished.status}: {last_words}"] if finished.status else [],
+        faults=faults,
         progress=progress,
         own_cpu_share=None,
         own_peak_bytes=None,

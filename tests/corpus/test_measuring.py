@@ -70,6 +70,7 @@ def test_the_plot_names_each_tool(tmp_path):
     assert all(tool in (tmp_path / "plot.svg").read_text() for tool in (MINREPRO, SHRINK_RAY, PYSOURCE_MINIMIZE))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["keyword_spotter", "pixel_mixture"])
 def test_padding_makes_ten_times_the_code(name, tmp_path):
     project = copy_project(load_case(name).project, tmp_path / "project")
