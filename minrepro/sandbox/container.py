@@ -49,7 +49,8 @@ def binds(options: SandboxOptions) -> dict[str, Bind]:
     """By their path in the container. With no image, the container is this machine, read-only."""
     folders: list[str | None] = [project_of(os.getcwd())]
     if not options.image:
-        folders = [str(at) for at in Path("/").iterdir() if at.is_dir() and str(at) not in _NOT_OF_THE_ENVIRONMENT]
+        tops = [at for at in Path("/").iterdir() if at.is_dir() and str(at) not in _NOT_OF_THE_ENVIRONMENT]
+        folders = [str(at) for at in tops if at.name == "tmp" or not os.access(at, os.R_OK) or any(at.iterdir())]
     found = {folder: Bind(os.path.realpath(folder)) for folder in folders if folder}
     for mount in options.mounts:
         source, _, target = (mount, "", "") if os.path.exists(mount) else mount.partition(":")

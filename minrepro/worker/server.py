@@ -70,20 +70,15 @@ class _Server:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-        avoided, spoilers = set(order["avoid"]), []
         gc.disable()
-        for name in order["preload"]:
-            if trouble := self._import(name):
-                spoilers = [name]
-                break
-        else:
-            trouble = "edited"
-            edited = [name for name, path in _files().items() if path in avoided]
+        failed, spoilers = self._import_all(order["preload"])
+        files, avoided = _files(), set(order["avoid"])
+        if edited := [name for name, path in files.items() if path in avoided]:
             causes = set().union(*self._record.leading_to(edited).values())
-            spoilers = [name for name in order["preload"] if name in causes] or (order["preload"] if edited else [])
-        reads = [[access.name, access.value] for access in self._record.accesses if not access.writes]
-        self._control.send({"spoilers": spoilers, "trouble": trouble, "reads": reads, "files": list(_files().values())})
-        if spoilers:
+            spoilers += [name for name in order["preload"] if name in causes] or order["preload"]
+        reads = list({access.name for access in self._record.accesses if not access.writes})
+        self._control.send({"failed": failed, "spoilers": spoilers, "reads": reads, "files": list(files.values())})
+        if failed or spoilers:
             os._exit(0)
         shortcuts.take_in_server()
         for folder in [folder for folder, finder in sys.path_importer_cache.items() if finder is None]:
@@ -97,17 +92,21 @@ class _Server:
         gc.freeze()
         gc.enable()
 
-    def _import(self, name: str) -> str | None:
-        """What went wrong that a child would feel. A module that is simply missing leaves nothing behind."""
-        before = len(sys.modules)
-        try:
-            with self._record.recording():
-                importlib.import_module(name)
-        except BaseException as error:
-            missing = isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}.")
-            if not missing and len(sys.modules) != before:
-                return "failed"
-        return "started" if _has_started_something() else None
+    def _import_all(self, names: Sequence[str]) -> tuple[list[str], list[str]]:
+        """Those that failed half-way, and the one that started something. A missing module leaves nothing behind."""
+        failed = []
+        for name in names:
+            before = len(sys.modules)
+            try:
+                with self._record.recording():
+                    importlib.import_module(name)
+            except BaseException as error:
+                missing = isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}.")
+                if not missing and len(sys.modules) != before:
+                    failed.append(name)
+            if _has_started_something():
+                return failed, [name]
+        return failed, []
 
     def serve(self) -> None:
         """Returns only in a new server."""

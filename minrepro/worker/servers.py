@@ -164,10 +164,10 @@ class Servers:
         with self._listing:
             order = {"preload": preload, "variables": variables, "avoid": list(self._edited)}
         answer = _ask(server.control, order, cancelled)
-        if answer is None or answer["spoilers"]:
+        if answer is None or answer["spoilers"] or answer["failed"]:
             server.control.close()
             return self._learn(answer, preload, env) if answer or not base or base.ready else True
-        server.files, server.reads = frozenset(answer["files"]), frozenset(name for name, _ in answer["reads"])
+        server.files, server.reads = frozenset(answer["files"]), frozenset(answer["reads"])
         if server.files & set(order["avoid"]):
             server.control.close()
             return False  # Python itself imports an edited file as it starts
@@ -182,10 +182,9 @@ class Servers:
         if answer is None:  # an import crashed or hung, and there is no telling which
             self._failures += [(name, dict(env)) for name in preload]
             return bool(preload)
-        if answer["trouble"] == "failed":
-            self._failures.append((answer["spoilers"][0], {name: env.get(name) for name, _ in answer["reads"]}))
-        else:
-            self._spoilers.update(answer["spoilers"])
+        read = {name: env.get(name) for name in answer["reads"]}
+        self._failures += [(name, read) for name in answer["failed"]]
+        self._spoilers.update(answer["spoilers"])
         return True
 
     def _drop(self, server: Server) -> None:

@@ -13,6 +13,7 @@ from . import linux
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 # Without root each folder costs a mount of its own, and these hold nothing that such a user could change.
 _SYSTEM_FOLDERS = ("/bin", "/boot", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/lost+found", "/sbin", "/snap")
+_ROOT_OF_A_CONTAINER = re.compile(r"/[0-9a-f]{64}/(merged|rootfs)$")  # left empty: each holds dozens of mounts
 _LARGEST_COPY = 1 << 16  # a file that no overlay can cover is copied up to this size, and read-only above it
 _MOST_SHARED_MEMORY_FILES = 64  # each costs a mount
 _KEPT_FLAGS = linux.NO_SUID | linux.NO_DEVICES | linux.NO_EXEC  # a user namespace may not clear these
@@ -22,10 +23,22 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+def _is_read_only(path: str) -> bool:
+    return bool(os.statvfs(path).f_flag & os.ST_RDONLY)
+
+
 def mount_points() -> list[str]:
     with open("/proc/self/mountinfo", "rb") as table:
         escaped = {line.split()[4] for line in table}
     return sorted(os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), at)) for at in escaped)
+
+
+def _outermost(paths: list[str]) -> list[str]:
+    found: list[str] = []
+    for path in sorted(paths, key=lambda path: path + "/"):
+        if not found or not is_within(path, found[-1]):
+            found.append(path)
+    return found
 
 
 @dataclass(frozen=True)
@@ -62,11 +75,10 @@ class View:
 
     def _cover(self, folder: str) -> bool:
         """Whether any overlay was mounted. A user namespace allows none over a folder that has mounts beneath it."""
-        beneath = [at for at in self._mounts if at != folder and is_within(at, folder)]
+        beneath = self._beneath(folder)
         if (self._privileged or not beneath) and self._overlay(folder, beneath):
-            for at in beneath:
-                if not any(at != other and is_within(at, other) for other in beneath):
-                    self._cover_entry(at)
+            for at in _outermost(beneath):
+                self._cover_entry(at)
             return True
         if not beneath or not os.access(folder, os.R_OK | os.X_OK):
             self._bind_read_only(folder)
@@ -77,6 +89,10 @@ class View:
                 covered |= self._mirror(entry)
         self._fill(self._root + folder.rstrip("/"), folder, self._subfolders(folder))
         return covered
+
+    def _beneath(self, folder: str) -> list[str]:
+        start = folder.rstrip("/") + "/"
+        return [at for at in self._mounts if at.startswith(start) and at != folder]
 
     @staticmethod
     def _subfolders(folder: str) -> list[str]:
@@ -100,6 +116,8 @@ class View:
     def _cover_entry(self, path: str) -> bool:
         if path in _KERNEL_FOLDERS or path in self._layout.files or not os.path.exists(self._root + path):
             return False
+        if _ROOT_OF_A_CONTAINER.search(path):
+            return False
         needed = any(is_within(folder, path) for folder in self._wanted)
         if os.path.isdir(path) and (needed or not self._is_closed(path)):
             return self._cover(path)
@@ -108,7 +126,8 @@ class View:
 
     @staticmethod
     def _is_closed(folder: str) -> bool:
-        if os.statvfs(folder).f_flag & os.ST_RDONLY or not os.access(folder, os.X_OK):
+        """In our container all is read-only, which says nothing of what the program may write on the host."""
+        if not os.access(folder, os.X_OK) or (_is_read_only(folder) and not _is_read_only("/")):
             return True
         return folder in _SYSTEM_FOLDERS and not os.access(folder, os.W_OK)
 
@@ -142,7 +161,7 @@ class View:
 
     def _bind_read_only(self, path: str) -> None:
         linux.mount(path, self._root + path, flags=linux.BIND | linux.RECURSIVE)
-        for at in {path, *(at for at in self._mounts if is_within(at, path))}:
+        for at in (path, *self._beneath(path)):
             try:
                 kept = os.statvfs(self._root + at).f_flag & _KEPT_FLAGS
             except OSError:

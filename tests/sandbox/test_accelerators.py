@@ -77,6 +77,7 @@ def test_device_trouble(status, stderr, is_trouble):
     assert (device_trouble(Run(status, stderr=f"log\n{stderr}\n")) == stderr) is is_trouble
 
 
+@pytest.mark.slow
 def test_each_device_belongs_to_one_job_at_a_time(tmp_path, monkeypatch):
     add_to_worker(monkeypatch, "hardware.py", f"_gpus = lambda root: {FOUR}")
     claiming = """

@@ -162,6 +162,7 @@ def test_writes_work_and_the_next_job_does_not_see_them(confined, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_allow_write_opens_a_hole_but_the_job_s_files_stay_its_own(confined, tmp_path):
     (tmp_path / "main.py").write_text("original")
     with opened(allow_write=(str(tmp_path),)) as sandbox:

@@ -1,6 +1,7 @@
 import contextlib
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +27,9 @@ def test_one_limited_container_runs_every_job(engine, home):  # noqa: F811
     with opened(kind="docker") as sandbox:
         assert sandbox.notes == []
         assert_nothing_is_harmed(sandbox, home)
+        cache = Path.home() / ".cache/minrepro-test"
+        printed(sandbox.run(script(home, f"import os; os.makedirs({str(cache)!r})")))
+        assert not cache.exists()
         (container,) = engine.containers.list()
     host = container.attrs["HostConfig"]
     assert host["Memory"] and host["PidsLimit"] and host["ReadonlyRootfs"] and not host["Privileged"]
