@@ -7,6 +7,7 @@ from pathlib import Path
 
 from minrepro.launch.processes import Program
 from minrepro.launch.run import Event
+from minrepro.worker.probes.watch import FRAMEWORKS
 
 # Importing these claims a device, joins a job or patches the interpreter; or they belong to its start-up.
 _NEVER = re.compile(
@@ -37,6 +38,8 @@ def preloadable(
             if path == last:
                 break
     names = [event["name"] for event in libraries.values() if event["importer"] not in libraries]
+    # A framework stays warm even if the library that brought it in cannot.
+    names += [event["name"] for event in libraries.values() if event["name"] in FRAMEWORKS]
     return tuple(
         name
         for name in dict.fromkeys(names)

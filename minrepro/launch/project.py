@@ -99,7 +99,7 @@ def _read_code(command: Command, scope: Scope, notes: list[str]) -> tuple[dict[s
     whole: dict[str, bytes] = {}
     contents = [(event, *_content(event, command)) for event in scope.sources]
     newer = tuple(scope.program.start["version"]) > sys.version_info[:2]
-    check_all = newer or sum(len(data or b"") for _, data, _ in contents) <= CHECKED_SOURCE
+    is_small = sum(len(data or b"") for _, data, _ in contents) <= CHECKED_SOURCE
     for event, data, differs in contents:
         path = event["path"]
         if data is None:
@@ -108,7 +108,8 @@ def _read_code(command: Command, scope: Scope, notes: list[str]) -> tuple[dict[s
         name = ENTRY if path == scope.main else event["name"] or Path(path).stem
         try:
             module = module_from_bytes(path, name, data, edited=differs and not scope.program.is_installed(path))
-            modules[path] = lowered(module) if check_all or data.count(b"elif ") > LONG_CHAIN else module
+            check_depth = is_small or data.count(b"elif ") > LONG_CHAIN
+            modules[path] = lowered(module, check_depth=check_depth) if check_depth or newer else module
         except UnreadableSource as reason:
             notes.append(f"{path} is not shrunk as code: {reason}.")
             if len(data) <= SMALL_FILE or differs:

@@ -37,10 +37,10 @@ def module_from_bytes(path: str, name: str, data: bytes, *, edited: bool = False
     return Module(path, name, "\n".join(lines), edited=edited)
 
 
-def lowered(module: Module) -> Module:
+def lowered(module: Module, *, check_depth: bool = True) -> Module:
     """The module itself if this interpreter can parse it, else one that says the same in older syntax."""
     try:
-        _check(module.text)
+        _check(module.text, check_depth)
         return module
     except SyntaxError as error:
         from minrepro.launch.lowering import lower  # libcst is slow to import and seldom needed
@@ -61,7 +61,7 @@ def parseable(module: Module) -> bool:
     return True
 
 
-def _check(text: str) -> None:
+def _check(text: str, depth: bool = True) -> None:
     too_deep = UnreadableSource(f"its code is nested more than {DEEPEST_TREE} levels deep")
     try:
         level: list[ast.AST] = [parse(text)]
@@ -69,6 +69,8 @@ def _check(text: str) -> None:
         raise too_deep from error
     except ValueError as error:
         raise UnreadableSource("it holds a null byte") from error
+    if not depth:
+        return
     for _ in range(DEEPEST_TREE):
         level = [child for node in level for child in children(node)]
     if level:

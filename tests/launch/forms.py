@@ -61,6 +61,19 @@ def test_describe(rows):
 def test_split(rows, parts):
     assert shapes.split(rows, parts)
 """
+CASES = """\
+import unittest
+
+import shapes
+
+
+class Shapes(unittest.TestCase):
+    def setUp(self):
+        self.rows = list(range(12))
+
+    def test_split(self):
+        self.assertTrue(shapes.split(self.rows, 3))
+"""
 NOTEBOOK = ["%env PARTS=3\n!echo ready", SHAPES, "import os\n%time split([1, 2, 3], int(os.environ['PARTS']))"]
 
 
@@ -90,6 +103,7 @@ FORMS = {
             "train.py": FROM_SETTINGS,
         },
     ),
+    "piped": Form("bash -c 'python train.py 2>&1 | tee log.txt'"),
     "PYTHONPATH": Form(
         "bash -c 'export PYTHONPATH=$PWD:$PYTHONPATH; python jobs/train.py'", "jobs/train.py", {"jobs/train.py": TRAIN}
     ),
@@ -104,6 +118,7 @@ FORMS = {
     "installed module": Form("python -m trainer.cli", "-m trainer.cli", needs="installed"),
     "uv run": Form("uv run --offline --no-project train.py", needs="uv"),
     "pytest": Form("python -m pytest test_shapes.py::test_split", "-m pytest", {"test_shapes.py": TESTS}),
+    "unittest": Form("python -m unittest test_shapes.Shapes.test_split", "-m unittest", {"test_shapes.py": CASES}),
     "notebook": Form(
         "run.ipynb",
         "run.ipynb.py",

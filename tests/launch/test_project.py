@@ -39,7 +39,9 @@ def failures(sandbox, launch):
 @pytest.mark.parametrize("name", FORMS)
 def test_the_launch_that_is_found_fails_alone(sandbox, tmp_path, name):
     command = command_of(FORMS[name], tmp_path)
-    launch = discover(command, watch(sandbox, command)).launch
+    run = watch(sandbox, command)
+    project = discover(command, run)
+    launch = project.launch
     assert " ".join(launch.target).removeprefix(f"{tmp_path}/env/bin/") == FORMS[name].target
     assert any("def split" in module.text for module in launch.modules.values())
     assert [path for path in (*launch.modules, *launch.files) if not path.startswith(str(tmp_path))] == []
@@ -47,7 +49,8 @@ def test_the_launch_that_is_found_fails_alone(sandbox, tmp_path, name):
     assert not any("minrepro" in name.lower() for name in launch.ambient)
     scripted = as_script(launch) or launch
     assert scripted.entry is not None
-    assert MESSAGE in failures(sandbox, scripted)
+    is_as_typed = project.is_whole_command and scripted is launch
+    assert MESSAGE in (run.stderr if is_as_typed else failures(sandbox, scripted))
 
 
 TRAIN = """\
