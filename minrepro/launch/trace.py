@@ -154,7 +154,7 @@ def _by_place(module: Module) -> dict[Place, ast.AST]:
     places: dict[Place, ast.AST] = {}
     for node in walk(module.tree):
         at = node.__dict__
-        if "lineno" not in at or isinstance(node, ast.Constant | ast.FormattedValue | ast.keyword):
+        if "end_lineno" not in at or isinstance(node, ast.Constant | ast.FormattedValue | ast.keyword):
             continue
         span = at["lineno"], at["col_offset"], at["end_lineno"], at["end_col_offset"]
         if isinstance(node, ast.stmt):

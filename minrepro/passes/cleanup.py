@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from minrepro.launch.nodes import Origin, Replacement, changed, id_of, origin_of, rewrite, standing_for
@@ -45,13 +45,14 @@ class Liveness:
         self.live: set[Piece] = set()
         self.needed: set[Need] = set()
         self.provides = {piece: self._provided_by(piece) for piece in scopes.pieces.values()}
-        self._providers: dict[Need, list[Piece]] = defaultdict(list)
-        self._members: dict[ast.AST, list[Piece]] = defaultdict(list)
+        self.providers: dict[Need, list[Piece]] = defaultdict(list)
+        self.members: dict[ast.AST, list[Piece]] = defaultdict(list)
+        self.roots: dict[ast.AST, list[Piece]] = defaultdict(list)  # live as soon as the code around them is
         self._entered: set[ast.AST] = set()
         for piece, needs in self.provides.items():
-            self._members[piece.scope.node].append(piece)
+            self.members[piece.scope.node].append(piece)
             for need in needs or ():
-                self._providers[need].append(piece)
+                self.providers[need].append(piece)
         self._pending: list[Piece] = []
         self._need(
             [*spared.names, *(scopes.top.variables[name] for name in scopes.top.variables if name in spared.names)]
@@ -121,15 +122,14 @@ class Liveness:
 
     def _enter(self, owner: ast.AST) -> None:
         self._entered.add(owner)
-        for piece in self._members[owner]:
+        for piece in self.members[owner]:
             needs = self.provides[piece]
-            if (
-                needs is None
-                or not self.needed.isdisjoint(needs)
-                or self.is_spared(piece)
-                or (not isinstance(piece.statement, Definition) and self.leads_to_failure(piece))
-            ):
+            is_on_the_way = not isinstance(piece.statement, Definition) and self.leads_to_failure(piece)
+            if needs is None or is_on_the_way or self.is_spared(piece):
+                self.roots[owner].append(piece)
+            elif not self.needed.isdisjoint(needs):
                 self._pending.append(piece)
+        self._pending += self.roots[owner]
 
     def _mark(self, piece: Piece) -> None:
         if piece in self.live:
@@ -145,13 +145,19 @@ class Liveness:
         for need in needs:
             if need not in self.needed:
                 self.needed.add(need)
-                self._pending += [piece for piece in self._providers[need] if piece.scope.node in self._entered]
+                self._pending += [piece for piece in self.providers[need] if piece.scope.node in self._entered]
 
 
 def needs_of(piece: Piece) -> list[Need]:
-    needs: list[Need] = [*piece.uses]
-    for node in piece.nodes:
-        if isinstance(node, ast.Attribute) and (is_load(node) or isinstance(piece.statement, ast.AugAssign)):
+    return [*piece.uses, *attribute_needs(piece.nodes)]
+
+
+def attribute_needs(nodes: Sequence[ast.AST]) -> list[str]:
+    """A string may be the name that `getattr` is given."""
+    reads_its_target = bool(nodes) and isinstance(nodes[0], ast.AugAssign)
+    needs = []
+    for node in nodes:
+        if isinstance(node, ast.Attribute) and (reads_its_target or is_load(node)):
             needs.append(node.attr)
         elif (text := string_of(node)) and text.isidentifier():
             needs.append(text)

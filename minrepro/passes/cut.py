@@ -26,6 +26,7 @@ from minrepro.passes.syntax import (
     assign,
     assigned_name,
     call,
+    called_name,
     define,
     load,
     parameters_of,
@@ -65,8 +66,9 @@ class _Cutter:
         frames = [
             self.of_frame(self.subject_of(path), node) for path, node in failing_places(self.launch, self.hints.stack)
         ]
-        yield from next(iter(frames), [])[:1]
         for boundary in self.hints.trace.boundary_calls():
+            if boundary.function.endswith(f".{called_name(boundary.caller)}"):  # the user's own words for it come first
+                yield from next(iter(frames), [])[:1]
             for transform in ("", "jit"):
                 yield (boundary.function, transform), partial(self.boundary, boundary, transform)
         for builds in frames:

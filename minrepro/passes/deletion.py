@@ -1,10 +1,13 @@
 """Passes that take something out."""
 
 import ast
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from minrepro.launch.edit import Edit
 from minrepro.launch.nodes import changed, id_of, standing_for
+from minrepro.passes.cleanup import Need, needs_of
 from minrepro.passes.subject import Subject, edit
 from minrepro.passes.syntax import (
     Definition,
@@ -14,10 +17,14 @@ from minrepro.passes.syntax import (
     call,
     called_name,
     is_load,
+    last_name,
     load,
     parameters_of,
+    sets_environment,
     without,
 )
+
+_LOGGING = re.compile(r"^print$|\blog(ger|ging)?\b")
 
 
 def drop_what_never_ran(subject: Subject) -> Iterator[Edit]:
@@ -80,16 +87,54 @@ def drop_annotations(subject: Subject) -> Iterator[Edit]:
             yield edit(node, {node: plain})
 
 
+def delete_effects(subject: Subject) -> Iterator[Edit]:
+    """Logging, metrics, checks and saving: statements that hand nothing on, and that the failure seldom needs."""
+    return (edit(node, {node: ()}) for node in reversed(subject.statements) if _is_side_effect(subject, node))
+
+
+def _is_side_effect(subject: Subject, statement: ast.stmt) -> bool:
+    if statement in subject.failing_path or sets_environment(statement):
+        return False
+    if not isinstance(statement, ast.Expr):
+        return isinstance(statement, ast.Assert | ast.Delete)
+    if not isinstance(statement.value, ast.Call):
+        return False
+    function = statement.value.func
+    # Where no stack says what leads to the failure, any call may.
+    return bool(_LOGGING.search(ast.unparse(function))) or (
+        bool(subject.hints.stack) and last_name(function) != "__init__"
+    )
+
+
+def delete_uses(subject: Subject) -> Iterator[Edit]:
+    """An optimiser, say, goes only when all the statements that use it do."""
+    users: dict[Need, list[ast.stmt]] = defaultdict(list)
+    for statement, piece in subject.scopes.pieces.items():
+        if isinstance(statement, ast.Expr) and statement not in subject.failing_path:
+            for need in dict.fromkeys(needs_of(piece)):
+                users[need].append(statement)
+    for group in dict.fromkeys(tuple(group) for group in users.values() if len(group) > 1):
+        yield edit(group, dict.fromkeys(group, ()))
+
+
 def delete_statements(subject: Subject) -> Iterator[Edit]:
+    read = {node.attr for node in subject.nodes if isinstance(node, ast.Attribute) and is_load(node)}
+    written = Counter(node.attr for node in subject.nodes if isinstance(node, ast.Attribute) and not is_load(node))
+
+    def is_plainly_needed(statement: ast.stmt) -> bool:
+        target = statement.targets[0] if isinstance(statement, ast.Assign) else None
+        if isinstance(target, ast.Attribute):
+            return target.attr in read and written[target.attr] == 1
+        is_method = isinstance(statement, Function) and _in_class(subject, statement) and not _is_hollow(statement)
+        return is_method or isinstance(statement, ast.Return) or statement in subject.failing_path
+
     def is_worth_trying(statement: ast.stmt) -> bool:
-        if isinstance(statement, ast.Pass) or (statement in subject.failing_path and not subject.hints.thorough):
+        if isinstance(statement, ast.Pass) or (is_plainly_needed(statement) and not subject.hints.thorough):
             return False
         binds = subject.scopes.pieces[statement].binds
-        is_needed = any(len(variable.bindings) == 1 and variable.uses for variable in binds)
-        return (
-            not is_needed
-            or not isinstance(statement, ast.Assign | Import | Definition)
-            or _in_class(subject, statement)
+        is_used = any(len(variable.bindings) == 1 and variable.uses for variable in binds)
+        return not (is_used and isinstance(statement, ast.Assign | Import | Definition)) or _in_class(
+            subject, statement
         )
 
     # Later statements first: they use the earlier ones.

@@ -27,8 +27,8 @@ _USUAL_NAMES = {"jax.sharding.PartitionSpec": "P"}
 class Namer:
     """Collects the `imports` and the `files` that the code it has written may need."""
 
-    def __init__(self, scopes: Scopes, module_name: str) -> None:
-        self.module_name = module_name
+    def __init__(self, scopes: Scopes, own_modules: Collection[str]) -> None:
+        self.own_modules = own_modules
         self.taken = scopes.names()
         self.imports: dict[str, ast.stmt] = {}
         self.files: dict[str, bytes] = {}
@@ -65,7 +65,7 @@ class Namer:
         return expression(".".join(self._path(_text_argument(node), attributes)))
 
     def _path(self, module: str, attributes: list[str]) -> list[str]:
-        if module == self.module_name and attributes:
+        if module in self.own_modules and attributes:
             return attributes
         parts = [module, *attributes]
         for end in range(len(parts), 0, -1):

@@ -4,7 +4,19 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from minrepro.launch.edit import Edit
-from minrepro.passes import classes, deletion, folding, inlining, parameters, parts, renaming, sizes, tidying, values
+from minrepro.passes import (
+    classes,
+    deletion,
+    folding,
+    gains,
+    inlining,
+    parameters,
+    parts,
+    renaming,
+    sizes,
+    tidying,
+    values,
+)
 from minrepro.passes.subject import Subject
 
 
@@ -29,11 +41,16 @@ FREEZING = (
     Pass(deletion.drop_unused, likely=True),
 )
 
+DROP_PARAMETERS = Pass(parameters.drop_parameters, likely=True)
+DELETE_EFFECTS = Pass(deletion.delete_effects, likely=True)
+
 # These make runs cheap, so they come before the many small steps.
+STRIDING = (Pass(gains.take_large_steps), DROP_PARAMETERS)
+
 LOOSENING = (
-    Pass(values.replace_by_values, grows=True),
     Pass(deletion.delete_statements),
-    Pass(parameters.drop_parameters, likely=True),
+    Pass(values.replace_by_values),
+    DROP_PARAMETERS,
     Pass(values.forget_objects),
     Pass(parts.peel_transforms, grows=True),
     Pass(deletion.unwrap_blocks),
@@ -42,7 +59,7 @@ LOOSENING = (
 
 FLATTENING = (
     Pass(parameters.drop_fields, likely=True),
-    Pass(parameters.drop_parameters, likely=True),
+    DROP_PARAMETERS,
     Pass(parameters.drop_tuple_items),
     Pass(classes.merge_base_classes, grows=True),
     Pass(classes.dissolve_classes, grows=True, gentle=True),

@@ -34,6 +34,15 @@ def drop_parameters(subject: Subject) -> Iterator[Edit]:
         positional = positional_parameters(function)
         is_method = isinstance(subject.scopes.parent[function], ast.ClassDef)
         unused = [p for p in parameters_of(function)[is_method:] if not variables[p.arg].uses]
+        if is_method and isinstance(function, ast.FunctionDef) and not subject.hints.thorough:
+            # Python calls these, or the call may be meant for another class's method of that name.
+            is_special = function.name.startswith("__") and function.name not in ("__init__", "__call__")
+            namesakes = sum(isinstance(s, ast.FunctionDef) and s.name == function.name for s in subject.statements)
+            unused = (
+                []
+                if is_special or (namesakes > 1 and function.name not in ("__init__", "__call__", "forward"))
+                else unused
+            )
         sites = _call_sites(subject, function) if unused else []
         for parameter in unused:
             changes = _without_parameter(function, parameter)

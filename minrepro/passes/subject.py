@@ -4,7 +4,6 @@ import ast
 import os
 import re
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -60,7 +59,9 @@ class Subject:
 
     @cached_property
     def namer(self) -> Namer:
-        return Namer(self.scopes, self.module.name)
+        # The trace may be older than the bundle, and name modules that are now a part of this one.
+        inlined = {module.name for path, module in self.trace.launch.modules.items() if path not in self.launch.modules}
+        return Namer(self.scopes, {self.module.name, *inlined})
 
     @cached_property
     def switch(self) -> ast.stmt | None:
@@ -94,12 +95,8 @@ class Subject:
         return behind.bit_count()
 
     @cached_property
-    def _providers(self) -> dict[Need, list[Piece]]:
-        providers: dict[Need, list[Piece]] = defaultdict(list)
-        for piece, needs in Liveness(self.scopes, Spared()).provides.items():
-            for need in needs or ():
-                providers[need].append(piece)
-        return providers
+    def _providers(self) -> Mapping[Need, list[Piece]]:
+        return Liveness(self.scopes, Spared()).providers
 
     @cached_property
     def _reach(self) -> dict[Piece, int]:
@@ -134,7 +131,7 @@ class Subject:
         return [edit for edit in edits if edit.nodes and untouchable.isdisjoint(edit.nodes)]
 
     @cached_property
-    def _by_id(self) -> dict[int, ast.AST]:
+    def by_id(self) -> dict[int, ast.AST]:
         return {id_of(node): node for node in self.nodes}
 
     def combine(self, edits: Sequence[Edit], count: int) -> list[Edit]:
@@ -145,7 +142,7 @@ class Subject:
         for candidate in edits:
             if len(chosen) == count:
                 break
-            nodes = [self._by_id[uid] for uid in candidate.nodes]
+            nodes = [self.by_id[uid] for uid in candidate.nodes]
             above = {ancestor for node in nodes for ancestor in self.scopes.ancestors(node)}
             if touched.isdisjoint(nodes) and touched.isdisjoint(above) and around.isdisjoint(nodes):
                 chosen.append(candidate)

@@ -1,6 +1,7 @@
 """Runs the original, fixes its signature, and finds the cheapest way of running that still shows it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from minrepro.errors import NoFailureError, UsageError
@@ -121,12 +122,16 @@ def _choose_conditions(oracle: Oracle, launch: Launch, ledger: Ledger, known_fla
     base = runner.conditions
     ways = [replace(base, cold=cold, network=network) for cold in (False, True) for network in (False, True)]
     for way in ways:
-        for repeat in range(flakiness.SAMPLE if known_flaky else FEWEST_TRIES):
-            trial = oracle.trial(launch, way, repeat)
-            verdict = oracle.signature.judge(trial)
-            if verdict is not Verdict.PASSES:
-                break
-        if verdict is Verdict.SAME:
+        # A second slot is idle anyway. With the network on, two runs might fight over a port.
+        at_once = 1 if way.network else min(runner.slots, FEWEST_TRIES)
+        verdicts: list[Verdict] = []
+        while set(verdicts) <= {Verdict.PASSES} and len(verdicts) < (
+            flakiness.SAMPLE if known_flaky else MOST_TRIES // 2
+        ):
+            repeats = range(len(verdicts), len(verdicts) + at_once)
+            trials = in_parallel(runner, partial(oracle.trial, launch, way), repeats)
+            verdicts += map(oracle.signature.judge, trials)
+        if Verdict.SAME in verdicts:
             runner.conditions = way
             if way.network:
                 ledger.note("The failure does not show without the network, so the network stays on.")
@@ -134,9 +139,9 @@ def _choose_conditions(oracle: Oracle, launch: Launch, ledger: Ledger, known_fla
                 ledger.note(
                     "The failure does not show in a forked process, so every run starts afresh. That is slower."
                 )
-            return repeat > 0
+            return Verdict.PASSES in verdicts
     raise NoFailureError(
-        f"The command failed once, but its Python process alone does not ({oracle.signature.describe(trial)}). "
+        f"The command failed once, but its Python process alone does not ({oracle.signature.describe(trials[0])}). "
         "Either the failure is rare, or it needs something that the command does first: do that once yourself, "
         "and give minrepro the Python command."
     )

@@ -20,6 +20,7 @@ from minrepro.passes.subject import Hints, Subject
 from minrepro.pipeline.ledger import Ledger
 from minrepro.pipeline.observe import Observation
 from minrepro.pipeline.watching import watch
+from minrepro.search.oracle import Accepted
 from minrepro.search.scheduler import STALE, Search, Step
 from minrepro.search.size import is_smaller, size_of, tokens_of
 
@@ -66,13 +67,31 @@ class Reduction:
         if len(search.best.modules) > 1 or self._traced is None:
             self.cut()
             self.trace()
-            self.sweep(order.FREEZING[:1])
+            if not self.rush():
+                self.sweep(order.FREEZING[:1])
             self._traced = search.best  # what is left has the values that it had
         self.ledger.begin("bundle")
         self.gather()
         self.between_rounds()
         self.ledger.begin("simplify")
         self.simplify()
+
+    def rush(self) -> bool:
+        """The steps that nearly always hold, with one run for them all: runs are at their slowest now."""
+        real = self.search
+        self.search = Search(real.best, _Trusting(), lambda: 1, lambda accepted: None)
+        try:
+            self.sweep(order.FREEZING[:-1])
+            rushed = self.search.best
+        finally:
+            self.search = real
+        return self.offer(bundle(rushed))
+
+    def offer(self, launch: Launch | None) -> bool:
+        if launch is None or launch == self.search.best:
+            return False
+        self.seen.oracle.run_beside_control(launch)
+        return self.search.offer(launch)
 
     def simplify(self) -> None:
         """Bold rounds while they pay, then rounds that try everything and only take what is smaller."""
@@ -114,6 +133,8 @@ class Reduction:
         self.trace()
         self.sweep(order.FREEZING)
         self.gather()
+        if tokens_of(self.search.best) > SMALL and self.may_grow:
+            self.stride()
         self.sweep(order.LOOSENING)
         self.trace()
         self.sweep(order.FLATTENING)
@@ -121,6 +142,14 @@ class Reduction:
         if is_standalone(self.search.best) and self.hints.thorough:
             self.search.sweep(Step("files", shrink_files))
         self.between_rounds()
+
+    def stride(self) -> None:
+        self.sweep(order.STRIDING[:1])
+        self.sweep([order.DELETE_EFFECTS])
+        while (before := tokens_of(self.search.best)) > SMALL:
+            self.sweep(reversed(order.STRIDING))
+            if tokens_of(self.search.best) > before * DEEP_CUT:
+                break
 
     def cut(self, *, anyway: bool = False) -> bool:
         """A cut that failed is tried again once much has gone, since that may be what stood in its way."""
@@ -165,8 +194,7 @@ class Reduction:
         best = self.search.best
         if self._tried.get(name) is not best:
             self._tried[name] = best
-            new = rewritten(best)
-            self.search.offer(new if new != best else None)
+            self.offer(rewritten(best))
 
     def trace(self, *, contents: bool = False, only_the_stack: bool = False) -> None:
         search = self.search
@@ -179,8 +207,8 @@ class Reduction:
                 contents=contents,
                 only_the_stack=only_the_stack,
             )
-            if lighter is not search.best:
-                search.offer(lighter)
+            search.best = lighter
+            self.ledger.measure(lighter)
             self.hints, self._traced = replace(self.hints, trace=trace), search.best
 
     def sweep(self, passes: Iterable[Pass]) -> None:
@@ -203,6 +231,11 @@ class Reduction:
 
     def propose_everywhere(self, each: Pass, launch: Launch) -> Proposal:
         return across_modules(launch, {path: self.propose(each, path, launch) for path in launch.modules})
+
+
+class _Trusting:
+    def accept(self, launch: Launch) -> Accepted:
+        return Accepted(launch, 0.0)
 
 
 def _differs(new: Launch, old: Launch) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from minrepro.launch.launch import Launch
 from minrepro.passes.relocate import is_standalone
 from minrepro.pipeline.explain import explain
+from minrepro.pipeline.flakiness import SAMPLE, measure_rate
 from minrepro.pipeline.hardware import CpuAttempts
 from minrepro.pipeline.ledger import Ledger
 from minrepro.pipeline.minimal_command import shrink_settings
@@ -80,11 +81,24 @@ class Stages:
 
     def verify_command(self, candidates: list[Launch]) -> None:
         for launch in candidates:
-            verdict, trial = self.oracle.judge(as_written(self.seen.launch, launch), self.verifier.cold)
+            written = as_written(self.seen.launch, launch)
+            verdict, trial = self.oracle.judge(written, self.verifier.cold)
+            if verdict is Verdict.PASSES and self.turns_out_flaky(launch):
+                verdict, trial = self.oracle.judge(written, self.verifier.cold)
             if verdict is Verdict.SAME:
                 self.command, self.command_trial = launch, trial
                 self.save_draft()
                 return
+
+    def turns_out_flaky(self, launch: Launch) -> bool:
+        """The first runs may all have failed by luck."""
+        if self.oracle.pin or self.oracle.repeats:
+            return False
+        rate = measure_rate(self.oracle, launch, self.runner.conditions, SAMPLE // 2)
+        if 0 < rate.failed < rate.runs:
+            self.oracle.repeats = policy.Repeats(rate.failed / rate.runs)
+            self.ledger.note("The failure is flaky. Candidates are run several times.")
+        return self.oracle.repeats is not None
 
     def code(self) -> None:
         kept = kept_code(self.seen.launch, self.keep)

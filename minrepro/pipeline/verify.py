@@ -14,7 +14,7 @@ from minrepro.report.model import FailureRate, Package
 from minrepro.report.pins import imports_of
 from minrepro.report.redact import Redactor
 from minrepro.report.script import finished_script
-from minrepro.search.oracle import control_of, in_parallel, pinned
+from minrepro.search.oracle import pinned
 from minrepro.search.runner import Conditions
 
 RATE_RUNS = 10  # of a flaky script, for "failed k of n runs"
@@ -71,8 +71,7 @@ class Verifier:
         if self.seen.has_own_hash_seed:
             unseeded = pinned(unseeded, HASH_SEED, None)
         checked = finished if is_flaky else unseeded
-        if checked.control and not is_flaky:  # side by side; the oracle then finds both in its cache
-            in_parallel(oracle.runner, lambda launch: oracle.trial(launch, cold), [checked, control_of(checked)])
+        oracle.run_beside_control(checked, cold)
         if accepted := oracle.accept(checked, cold):
             trial = oracle.judge(accepted.launch, cold)[1]
             if not (is_flaky and as_shared):

@@ -26,7 +26,7 @@ def watch(
     contents: bool = False,
     only_the_stack: bool = False,
 ) -> tuple[Launch, Trace]:
-    """Also returns the launch without the files and modules that it no longer uses, which is safe to try."""
+    """Also returns the launch without the files and modules that it no longer uses."""
     runner = oracle.runner
     focus = [
         (path, _statement_line(launch, path, node)) for path, node in failing_places(launch, oracle.signature.stack())

@@ -89,6 +89,12 @@ class Oracle:
                     else (Verdict.PASSES if not failures else Verdict.OTHER, trial)
                 )
 
+    def run_beside_control(self, launch: Launch, conditions: Conditions | None = None) -> None:
+        """For a launch that is likely to hold while a slot is idle. `accept` then finds both runs in the cache."""
+        other = control_of(launch) if launch.control else self.pin and self.pin.flipped(launch)
+        if other and self.runner.slots > 1:
+            in_parallel(self.runner, lambda variant: self.trial(variant, conditions), [launch, other])
+
     def accept(self, launch: Launch, conditions: Conditions | None = None) -> Accepted | None:
         verdict, trial = self.judge(launch, conditions)
         if self.pin and verdict in (Verdict.SAME, Verdict.PASSES):

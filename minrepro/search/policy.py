@@ -10,6 +10,8 @@ MEMORY_GRACE = 2 << 30
 
 EXPECTED_AT_FIRST = 2.0  # failures; a candidate as flaky as the original is dropped wrongly one time in seven
 CONFIRMATIONS = 4  # failures before a candidate is accepted
+DOUBT = 0.05  # the chance that a series of like runs is luck
+NEARLY_ALWAYS = 0.9
 TOLERATED_DECAY = 0.75  # of the original's rate; the bar is never lowered, so losses do not add up
 
 
@@ -28,9 +30,14 @@ class Repeats:
     rate: float
 
     def decide(self, failed: int, runs: int) -> bool | None:
-        """Whether the candidate fails as often as the original; None while more runs are needed."""
+        """Whether the candidate fails as often as the original; None while more runs are needed.
+
+        One that always fails is refused too: an edit has put a recorded value in the place of the cause.
+        """
         if failed >= CONFIRMATIONS:
-            return True
+            if failed < runs or self.rate > NEARLY_ALWAYS:
+                return True
+            return False if self.rate**runs < DOUBT else None
         if failed == 0 and runs >= math.ceil(EXPECTED_AT_FIRST / self.rate):
             return False
         most = math.ceil(CONFIRMATIONS / (self.rate * TOLERATED_DECAY))
@@ -38,5 +45,5 @@ class Repeats:
 
     @property
     def runs_to_pass(self) -> int:
-        """In so many runs, nineteen in twenty candidates that still have the failure show it."""
-        return math.ceil(math.log(0.05) / math.log(1 - min(self.rate, 0.9)))
+        """A candidate that has not failed in so many runs does not have the failure."""
+        return math.ceil(math.log(DOUBT) / math.log(1 - min(self.rate, NEARLY_ALWAYS)))

@@ -1,0 +1,95 @@
+"""The first cut that holds, on real JAX."""
+
+from dataclasses import replace
+
+import pytest
+
+from minrepro.launch.trace import Trace, trace_options
+from minrepro.passes.cut import cuts, failing_places
+from minrepro.passes.subject import Hints
+from minrepro.predicates.base import Verdict
+from minrepro.predicates.choose import FailureOptions, choose_predicate
+from minrepro.search.runner import Conditions, Runner
+from tests.passes.sweeping import launch_of
+
+pytestmark = pytest.mark.slow
+
+
+def first_cut(sandbox, text, env=None, failure=None, **switches):
+    runner = Runner(sandbox)
+    runner.conditions = Conditions(preload=("jax", "jax.numpy", "flax.linen"))
+    launch = replace(launch_of(text), env={"JAX_PLATFORMS": "cpu", **(env or {})})
+    predicate = choose_predicate(failure or FailureOptions())
+    original = runner.trial(launch, predicate.probes())
+    signature = predicate.lock(original)
+    focus = [(path, node.lineno) for path, node in failing_places(launch, signature.stack())]
+    trace = Trace(launch, runner.run(launch, {"values": trace_options(launch.modules, focus, **switches)}))
+    proposal = cuts(launch, Hints(trace, signature.stack(), signature.required(), silent=original.run.status == 0))
+    for edit in proposal.edits:
+        candidate = proposal.apply([edit])
+        if candidate and signature.judge(runner.trial(candidate, predicate.probes())) is Verdict.SAME:
+            return candidate.entry.text
+    return None
+
+
+def test_the_failing_operation_is_called_on_its_operands(sandbox):
+    text = """
+        import jax
+        import jax.numpy as jnp
+        def project(params, x):
+            return jnp.matmul(x, params['kernel'])
+        @jax.jit
+        def step(params, x):
+            return project(params, jnp.tanh(x)).sum()
+        step({'kernel': jnp.zeros((3, 2), jnp.bfloat16)}, jnp.zeros((8, 4)))
+    """
+    assert first_cut(sandbox, text).splitlines() == [
+        "import jax.numpy as jnp",
+        "x = jnp.ones((8, 4))",
+        "kernel = jnp.ones((3, 2), jnp.bfloat16)",
+        "jnp.matmul(x, kernel)",
+    ]
+
+
+def test_a_tracer_stays_one_where_the_failure_needs_it(sandbox):
+    text = """
+        import jax
+        import jax.numpy as jnp
+        def pad(length):
+            return jnp.arange(length)
+        def step(batch):
+            return pad(batch['lengths'].max())
+        jax.jit(step)({'lengths': jnp.arange(3)})
+    """
+    cut = first_cut(sandbox, text)
+    assert "@jax.jit" in cut and "batch" not in cut
+
+
+def test_a_history_of_shapes_becomes_a_loop_over_sizes(sandbox):
+    text = """
+        import jax
+        import numpy as np
+        @jax.jit
+        def step(weights, batch):
+            return (batch * weights).sum()
+        for sentence in 'one three fifteen'.split():
+            step(2.0, np.zeros((4, len(sentence)), np.float32))
+    """
+    cut = first_cut(sandbox, text, failure=FailureOptions(graphs=2))
+    assert "for size in (3, 5, 7):" in cut and "fifteen" not in cut
+
+
+def test_a_compile_error_is_traced_to_the_call_that_a_library_made(sandbox):
+    text = """
+        import flax.linen as nn
+        import jax
+        import jax.numpy as jnp
+        class Model(nn.Module):
+            @nn.compact
+            def __call__(self, x):
+                return nn.Dropout(0.5, deterministic=False)(jnp.tanh(x))
+        jax.jit(lambda key: Model().apply({}, jnp.ones(3), rngs={'dropout': key}))(jax.random.key(0, impl='rbg'))
+    """
+    flags = {"XLA_FLAGS": "--xla_disable_hlo_passes=rng-bit-generator-expander"}
+    cut = first_cut(sandbox, text, flags, operations=True)
+    assert "jax.random.bernoulli(" in cut and "flax" not in cut

@@ -1,0 +1,109 @@
+"""Whole shrinks of small programs without a framework, each for one path through the stages."""
+
+import subprocess
+import sys
+import textwrap
+from dataclasses import replace
+
+import pytest
+
+import minrepro
+from minrepro.pipeline import shrink as pipeline
+
+pytestmark = pytest.mark.slow
+
+
+def shrunk(folder, text, env=None, **options):
+    (folder / "main.py").write_text(textwrap.dedent(text))
+    words = [f"{name}={value}" for name, value in (env or {}).items()]
+    report = minrepro.shrink([*words, sys.executable, "main.py"], cwd=folder, out=folder / "out", jobs=2, **options)
+    return report, (folder / "out" / "repro.py").read_text()
+
+
+def failures_in(runs, folder):
+    command = [sys.executable, "repro.py"]
+    return sum(subprocess.run(command, cwd=folder / "out", capture_output=True).returncode != 0 for _ in range(runs))
+
+
+def test_a_failure_that_follows_the_hash_seed_keeps_its_set(tmp_path):
+    text = """
+        scales = {"image": 1, "label": 0}
+        order = list({"image", "label"})
+        total = sum(range(10))
+        print(total / scales[order[0]])
+    """
+    report, script = shrunk(tmp_path, text)
+    assert "hash seed" in report["pinned_cause"] and '{"image", "label"}' in script and "sum" not in script
+    assert 0 < failures_in(24, tmp_path) < 24
+
+
+def test_a_failure_that_follows_an_unseeded_generator_keeps_it(tmp_path):
+    text = """
+        import random
+        total = sum(range(10))
+        print(total / int(random.random() < 0.25))
+    """
+    # If the first few runs all fail, it is taken for certain; either way the script must still fail.
+    report, script = shrunk(tmp_path, text)
+    assert failures_in(16, tmp_path) > 0
+    assert "random.random()" in script or report["pinned_cause"] is None
+
+
+def test_a_failure_that_no_seed_pins_is_shrunk_by_repeated_runs(tmp_path, tmp_path_factory):
+    # Every other run fails, so that the test itself is not flaky.
+    counter = tmp_path_factory.mktemp("state") / "runs"
+    counter.touch()
+    text = f"""
+        import os
+        total = sum(range(10))
+        log = os.open({str(counter)!r}, os.O_WRONLY | os.O_APPEND)
+        os.write(log, b".")
+        print(total / (os.lseek(log, 0, os.SEEK_CUR) % 2))
+    """
+    report, script = shrunk(tmp_path, text, allow_write=counter.parent)
+    assert "lseek" in script and "sum" not in script and report["pinned_cause"] is None
+    assert 0 < report["failure_rate"]["failed"] < report["failure_rate"]["runs"]
+
+
+def test_an_import_whose_effect_a_fork_keeps_is_not_lost(tmp_path, tmp_path_factory):
+    site = tmp_path_factory.mktemp("lib") / "site-packages"
+    site.mkdir(parents=True)
+    (site / "patching.py").write_text("import json\njson.loads = lambda text: 0\n")
+    text = """
+        import json
+        import patching
+        for text in ("1", "2"):
+            print(1 / json.loads(text), patching)
+    """
+    shrunk(tmp_path, text, env={"PYTHONPATH": str(site)}, keep=["loads"])
+    done = subprocess.run([sys.executable, "out/repro.py"], cwd=tmp_path, env={"PYTHONPATH": site}, capture_output=True)
+    assert b"ZeroDivisionError" in done.stderr
+
+
+class WithAccelerator:
+    """The local sandbox, claiming a GPU, which only the variable `ON_DEVICE` shows."""
+
+    accelerator = "gpu"
+
+    def __init__(self, real):
+        self.real, self.on_device = real, 0
+
+    def __getattr__(self, name):
+        return getattr(self.real, name)
+
+    def run(self, job):
+        self.on_device += not job.on_cpu
+        return self.real.run(job if job.on_cpu else replace(job, env={**job.env, "ON_DEVICE": "1"}))
+
+
+@pytest.mark.parametrize(
+    ("divisor", "on_cpu"), [("0", "fails"), ("'ON_DEVICE' not in os.popen('env').read()", "passes")]
+)
+def test_the_search_leaves_the_accelerator_if_the_failure_does(tmp_path, monkeypatch, divisor, on_cpu):
+    opened, real = [], pipeline.open_sandbox
+    monkeypatch.setattr(
+        pipeline, "open_sandbox", lambda *args: opened.append(WithAccelerator(real(*args))) or opened[0]
+    )
+    report, _ = shrunk(tmp_path, f"import os\nsteps = sum(range(9))\nprint(steps / ({divisor}))", keep=["popen"])
+    assert {"name": "cpu, 1 device", "outcome": on_cpu} in report["hardware"]
+    assert (opened[0].on_device < report["runs"]["total"] / 2) == (on_cpu == "fails")
