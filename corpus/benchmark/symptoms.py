@@ -113,7 +113,9 @@ def _hang(case: Case, program: Program, control: Program | None) -> str | None:
     if passed is None or passed.status != 0:
         return "the control does not pass"
     finished = program.run(limit=max(float(case.flag("--hang")), (1 + HANG_MARGIN) * passed.seconds))
-    return None if finished.status is None else f"does not hang ({_ending(finished)})"
+    # XLA itself aborts a collective that has been stuck for 40 s, which on a busy machine comes before our limit.
+    given_up = finished.status == -signal.SIGABRT and "Termination timeout for" in finished.stderr
+    return None if finished.status is None or given_up else f"does not hang ({_ending(finished)})"
 
 
 SYMPTOMS: dict[str, Callable[[Case, Program, Program | None], str | None]] = {
