@@ -60,10 +60,11 @@ class JobRunner:
         interpreter = command and Interpreter.of(command, env, job["cwd"])
         edited = [os.path.realpath(path) for path in files if path.endswith(".py")]
         demands: Variables = {}
+        preload = job["preload"]
         if not interpreter:
             return None
         for _ in range(MOST_WARM_ATTEMPTS):
-            wish = Wish(interpreter, env, job["cwd"], job["preload"], job["network"], demands)
+            wish = Wish(interpreter, env, job["cwd"], preload, job["network"], demands)
             if not (server := servers.find(wish, edited, caller.cancelled)):
                 break
             result = self._attempt(job, needs, server, caller)
@@ -76,6 +77,7 @@ class JobRunner:
                 break
             else:
                 demands = {**demands, **result["needs"]}
+                preload = [name for name in preload if name not in result["late"]]
         return None
 
     def _attempt(self, job: Message, needs: Needs, server: Server | None, caller: Caller) -> Message:

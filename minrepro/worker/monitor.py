@@ -116,7 +116,7 @@ class Monitor:
         if "error" in message:
             self.result.setdefault("fault", message["error"])
         if "needs" in message:
-            self.result["needs"] = message["needs"]
+            self.result.update(message)
         if "status" in message:
             self.result["status"] = message["status"]
             self._note_memory(message["peak"] * _PEAK_UNIT)

@@ -40,6 +40,8 @@ JAX_SETTINGS: dict[str, Callable[[str], object]] = {
     "JAX_THREEFRY_PARTITIONABLE": _boolean,
     "JAX_TRACEBACK_FILTERING": str,
 }
+# A server imports without these. It keeps JAX_PLATFORMS, which orbax and JAX's own TPU set-up read as well.
+LEFT_TO_THE_CHILD = frozenset({*FLAG_LISTS, *JAX_SETTINGS} - {"JAX_PLATFORMS"})
 _JAX_CONFIG_MODULES = ("jax._src.config", "jax._src.xla_bridge")
 
 Variables = dict[str, str | None]
@@ -55,10 +57,11 @@ class Replay:
             for cause in causes:
                 self._brings_in.setdefault(cause, set()).add(reader)
         self._reached: set[str] = set()
+        self._agreed: set[str] = set()
         self._written: dict[bytes, bytes] = {}  # by imports, which would do so in any server
 
-    def start(self, give_up: Callable[[Variables], NoReturn]) -> None:
-        """`give_up` gets the variables that another server would have to import with."""
+    def start(self, give_up: Callable[[Variables, list[str]], NoReturn]) -> None:
+        """`give_up` gets the variables that another server would have to import with, or the modules it must leave."""
         self._give_up = give_up
         if self._pending:
             watch_imports(self._notice)
@@ -79,8 +82,13 @@ class Replay:
         self._pending = [access for access in self._pending if access.module not in readers]
         found = dict(os.environ._data)  # type: ignore[attr-defined]
         if different := {access.name for access in due if not _replay(access)}:
+            if changed := different & self._agreed:
+                # Two imports saw different values, and no server can have imported with both.
+                late = {access.module for access in due if access.name in changed}
+                self._give_up({}, [name for name, brought in self._brings_in.items() if brought & late])
             own = {name: value for name, value in found.items() if self._written.get(name) != value}
-            self._give_up(_demands(due, different, {os.fsdecode(name): os.fsdecode(own[name]) for name in own}))
+            self._give_up(_demands(due, different, {os.fsdecode(name): os.fsdecode(own[name]) for name in own}), [])
+        self._agreed.update(access.name for access in due if access.module not in _JAX_CONFIG_MODULES)
         self._written.update(os.environ._data.items() - found.items())  # type: ignore[attr-defined]
 
 
@@ -104,10 +112,10 @@ def _replay(access: Access) -> bool:
 
 
 def _configure_jax(name: str, value: str | None) -> bool:
-    if not value or name not in JAX_SETTINGS:
+    if name not in JAX_SETTINGS or (not value and name != "JAX_PLATFORMS"):
         return False
     try:
-        sys.modules["jax"].config.update(name.lower(), JAX_SETTINGS[name](value))
+        sys.modules["jax"].config.update(name.lower(), value and JAX_SETTINGS[name](value))
     except Exception:  # a real import shows the real complaint
         return False
     return True

@@ -166,8 +166,8 @@ class _Server:
         return pid
 
     def _become_job(self, channel: Channel, outputs: Sequence[int], namespaces: Sequence[int]) -> NoReturn:
-        def give_up(variables: Variables | None) -> NoReturn:
-            channel.send({"needs": variables})
+        def give_up(variables: Variables | None, late: Sequence[str] = ()) -> NoReturn:
+            channel.send({"needs": variables, "late": late})
             os._exit(1)
 
         try:

@@ -13,7 +13,7 @@ from . import linux
 from .channel import Channel, Message, readable
 from .jail import Jail, Needs, fork, restore_limits
 from .program import Command
-from .replay import FLAG_LISTS, JAX_SETTINGS, Variables
+from .replay import LEFT_TO_THE_CHILD, Variables
 from .server import EXTEND, RUN
 
 MOST_SERVERS = 6  # an original, a control, a few hash seeds; each may hold a gigabyte
@@ -88,7 +88,7 @@ class Wish:
     demands: Variables
 
     def import_env(self) -> dict[str, str]:
-        env = {name: value for name, value in self.env.items() if name not in FLAG_LISTS and name not in JAX_SETTINGS}
+        env = {name: value for name, value in self.env.items() if name not in LEFT_TO_THE_CHILD}
         for name, value in self.demands.items():
             if name.endswith("*"):
                 env = {other: held for other, held in env.items() if not other.startswith(name[:-1])}

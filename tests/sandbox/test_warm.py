@@ -53,6 +53,7 @@ def both(sandbox, job):
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     (folder / "library.py").write_text(LIBRARY)
+    (folder / "second.py").write_text(LIBRARY)
     (folder / "wrapper.py").write_text("import library\n")
     (folder / "leaf.py").write_text("VALUE = 'on disk'\n")
     (folder / "branch.py").write_text("from leaf import VALUE\n")
@@ -118,6 +119,18 @@ def test_a_variable_counts_as_it_stands_at_the_import(sandbox, using, importing)
 def test_servers_are_kept_for_both_values_of_a_variable(sandbox, using):
     jobs = [using("import library; print(library.IMPORT)", env=env) for env in ({}, {"LIBRARY_MODE": "set"})]
     assert len({printed(sandbox.run(job)) for job in jobs * 2}) == 2
+
+
+def test_a_variable_that_changes_between_two_imports_keeps_the_first_warm(sandbox, using):
+    source = """
+        import library, os
+        os.environ["LIBRARY_MODE"] = "later"
+        import second
+        print(library.MODE, second.MODE, library.IMPORT)
+    """
+    first, again = (printed(sandbox.run(using(source, ("library", "wrapper", "second")))) for _ in range(2))
+    assert first == again
+    assert first.startswith("None later")
 
 
 def test_what_an_import_writes_is_written_at_the_import(sandbox, using):
@@ -218,6 +231,8 @@ def test_jax_sees_what_the_script_sets_before_importing_it(variable, tmp_path):
         assert shown(IMPORT + X64 + SHOW) == "float32 1 False"
         assert shown(CHECKS + IMPORT + SHOW) == "float32 1 True"
         assert shown(IMPORT + SHOW + where) == f"float32 1 False\n{plain}"
+        platforms = IMPORT + "print(jax.config.jax_platforms or None)"
+        assert [shown(platforms, env=env) for env in ({"JAX_PLATFORMS": "cpu"}, {})] == ["cpu", "None"]
         assert shown("import numpy; print(numpy.random.rand())") != shown("import numpy; print(numpy.random.rand())")
 
         hits = IMPORT + "jax.monitoring.register_event_listener(lambda name, **_: print(name)); jnp.ones(5) * 2"
