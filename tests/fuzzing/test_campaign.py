@@ -1,6 +1,7 @@
 """The search, against scripts that are plain functions from a config to how it ends."""
 
 import random
+from pathlib import Path
 
 import pytest
 from hypothesis import strategies as st
@@ -121,3 +122,18 @@ def test_a_config_that_passes_against_the_condition_is_counted():
     assert campaign.exceptions(group) == 0
     campaign.of("passed")[0].configs.append(("1", "0", "0"))
     assert campaign.exceptions(group) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(10))
+def test_the_corpus_space_gives_up_its_bug_early(seed):
+    def script(**config):
+        if config["optimizer"] == "sign" and config["clip"]:
+            return "refused"
+        return "bug" if (config["attention"], config["positions"]) == ("shared_kv", "rotary") else None
+
+    source = Path(__file__).parents[2] / "corpus" / "config_corner" / "project" / "space.toml"
+    campaign = explore([], script, 40, seed, source=source)
+    assert campaign.space.size == 184_320
+    assert conditions(campaign) == {"bug": "attention=shared_kv and positions=rotary"}
+    assert campaign.of("failed")[0].first_run <= 40
