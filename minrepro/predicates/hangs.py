@@ -18,6 +18,7 @@ _WAITS = frozenset(
     {"wait", "acquire", "get", "put", "join", "result", "recv", "read", "select", "poll", "accept", "connect"}
     | {"_wait_for_tstate_lock", "block_until_ready", "_value", "initialize", "barrier", "__enter__"}
 )
+_RELEASES = frozenset({"put", "put_nowait", "get", "task_done", "set", "release", "notify", "notify_all", "send"})
 
 
 class Stuck(NamedTuple):
@@ -104,9 +105,9 @@ class HangSignature(Signature):
         return places.known(self._stuck.stack)
 
     def required(self) -> frozenset[Origin]:
-        """The loop's ways out, and what moves it towards them. Without these any loop is endless."""
+        """A loop's ways out, and what moves it towards them. Without these any loop is endless."""
         if self._loop is None:
-            return frozenset()
+            return self._partners()
         body = list(walk(*self._loop.body))
         ways_out = [node for node in body if isinstance(node, ast.Break | ast.Return)]
         tests = [self._loop.test, *(n.test for n in body if isinstance(n, ast.If) and {*ways_out} & {*walk(n)})]
@@ -114,12 +115,24 @@ class HangSignature(Signature):
         steps = [node for node in body if isinstance(node, ast.stmt) and _changed_by(node) & tested]
         return places.origins([*ways_out, *steps, *(test for test in tests if isinstance(test, ast.Compare))])
 
+    def _partners(self) -> Place:
+        """The calls that could end the wait, such as the `put` for a `get`. Without them any queue is empty."""
+        place = self._stuck.stack[-1]
+        module = self._launch.modules.get(min(place).path) if place and self._stuck.waits else None
+        calls = [node for node in walk(module.tree) if isinstance(node, ast.Call)] if module else []
+        waiting = {_receiver(call) for call in calls if place & places.origins([call])} - {""}
+        return places.origins(c for c in calls if _receiver(c) in waiting and conditions.called_name(c) in _RELEASES)
+
     def showing(self, launch: Launch) -> ast.Module | None:
         entry = launch.entry
         if entry is None or "faulthandler" in entry.text:
             return None
         dump = f"faulthandler.dump_traceback_later({self._seconds:g})"
         return with_lines(entry.tree, imports="import faulthandler", first=dump)
+
+
+def _receiver(call: ast.Call) -> str:
+    return ast.unparse(call.func.value) if isinstance(call.func, ast.Attribute) else ""
 
 
 def _changed_by(statement: ast.stmt) -> set[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from minrepro.launch.launch import Launch
 from minrepro.launch.nodes import Origin, origin_of
+from minrepro.launch.notebook import cell_line
 from minrepro.launch.run import Frame, Json
 
 Place = frozenset[Origin]
@@ -48,6 +49,8 @@ def where(launch: Launch, place: Place) -> str | None:
     if not place:
         return None
     first = min(place)
+    if in_notebook := cell_line(first.path, first.line):
+        return str(in_notebook)
     inside = first.path.startswith(launch.cwd.rstrip(os.sep) + os.sep)
     path = os.path.relpath(first.path, launch.cwd) if inside else re.sub(r".*/(?:site|dist)-packages/", "", first.path)
     return f"{path}:{first.line}"

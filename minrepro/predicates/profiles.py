@@ -59,6 +59,7 @@ class ProfileSignature(Signature):
         self._end = end_of(trial.run)
         self._profile = _lacking(trial.run)[0]
         self._work = self._work_done(trial.run)
+        self._calls = [module["stack"] for module in trial.run.of_kind("module") if pattern.search(module["name"])]
 
     def _work_done(self, run: Run) -> tuple[bool, bool]:
         """Whether anything ran, and whether the missing module did. What never ran is missing for no reason."""
@@ -95,7 +96,9 @@ class ProfileSignature(Signature):
         }
 
     def stack(self) -> Stack:
-        return places.known(places.own_stack(self._launch, self._profile["stack"]))
+        """The call of what is missing, then the call that wrote the profile: the failure lies between the two."""
+        stacks = (*self._calls[:1], self._profile["stack"])
+        return places.known(tuple(place for stack in stacks for place in places.own_stack(self._launch, stack)))
 
     def showing(self, launch: Launch) -> ast.Module | None:
         """From the JSON copy of the profile, which needs no reader."""

@@ -13,6 +13,7 @@ from minrepro.launch.run import Event, Json, Probes, Run
 from minrepro.predicates import places
 from minrepro.predicates.base import Predicate, Signature, Trial, Verdict
 from minrepro.predicates.describe import describe, seen_instead
+from minrepro.predicates.echoes import only_echoes
 from minrepro.predicates.numbers import Difference, Tolerance, differences, numbers_of
 from minrepro.predicates.places import Stack
 from minrepro.predicates.verdicts import end_of, ends_well, ran_to_its_end, without_failure
@@ -128,6 +129,7 @@ class PrintedSignature(Signature):
         self._compare = compare
         self._end = end_of(trial.run)
         self._unseeded = _unseeded(trial)
+        self._must_use_setting = kind == "differs" and not only_echoes(trial.launch)
         # A count of devices or of steps may differ by design. A result has a fraction.
         self._found = [difference for difference in found if not difference.first.value.is_integer()] or found
         self._prints = frozenset().union(*(places.innermost(trial.launch, d.first.stack) for d in self._found))
@@ -146,6 +148,8 @@ class PrintedSignature(Signature):
         found = self._compare(trial) if ends_well(trial.run, self._end) else []
         if not found:
             return without_failure(trial.run)
+        if self._must_use_setting and only_echoes(trial.launch):
+            return Verdict.OTHER
         return Verdict.SAME if _unseeded(trial) <= self._unseeded and self._shown_by(trial, found) else Verdict.OTHER
 
     def control_passes(self, trial: Trial) -> bool:

@@ -11,14 +11,14 @@ def test_a_wait_must_be_the_same_wait(bench):
         import queue
         batches, done = queue.Queue(), True
         while not done:
-            pass
+            batches.put(0)
         batches.get()
         """,
         hang=2,
     )
     assert (locked.facts["reason"], locked.facts["where"]) == ("waits", "main.py:5")
-    assert locked.judge({"True": "False"}) is Verdict.TIMEOUT
-    assert locked.judge({"batches.get()": ""}) is Verdict.PASSES
+    assert locked.judge({"True": "False", "queue.Queue()": "queue.Queue(1)"}) is Verdict.TIMEOUT
+    assert locked.judge({"batches.put(0)": "pass"}) is Verdict.OTHER
     assert locked.shown().timed_out
 
 

@@ -39,14 +39,15 @@ def test_a_difference_must_be_in_the_result(bench):
         started = time.perf_counter()
         result = round(2 / 3, DIGITS)
         print(DIGITS, result, time.perf_counter() - started)
-        print(len(str(result)) > 9)
+        print(1)
         """
     locked = bench.lock(source, Change("constant", "DIGITS", "5"), differs=True)
     assert locked.signature.summary() == "a number printed at main.py:5 is 0.67, but 0.66667 with DIGITS = 5"
     printing = "print(DIGITS, result, time.perf_counter() - started)"
     assert locked.judge({printing: "print(result)"}) is SAME
     assert locked.judge({printing: "print(DIGITS, time.perf_counter() - started)"}) is PASSES
-    assert locked.judge({"2 / 3": "0.5", "len(str(result)) > 9": "DIGITS * 3"}) is OTHER
+    assert locked.judge({"round(2 / 3, DIGITS)": "DIGITS / 3"}) is OTHER
+    assert locked.judge({"2 / 3": "0.5", "1": "DIGITS * 3"}) is OTHER
 
 
 def test_dropping_a_seed_is_no_reproduction(bench):

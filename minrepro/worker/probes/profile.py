@@ -62,7 +62,7 @@ def _report_module() -> None:
     frame = jit_calls.nearest("from_hlo")
     name = str(frame.f_locals.get("name", "")) if frame else ""
     name = name.removeprefix("jit(").removesuffix(")")
-    hooks.emit("module", name="jit_" + re.sub(r"[^\w.-]", "_", name).rstrip("_"))
+    hooks.emit("module", name="jit_" + re.sub(r"[^\w.-]", "_", name).rstrip("_"), stack=hooks.live_stack())
 
 
 def _platform() -> str:
