@@ -137,6 +137,8 @@ def _show_outcome(console: Console, report: Mapping[str, Json], out: Path) -> No
     console.print(Text.assemble(("Shrank ", "bold green"), f"{sizes} ({cost})."))
     if report["unbundled"]:
         console.print(Text(f"The result is not one script: {_printable(report['unbundled'])}"))
+    if doubt := report["tracker"]["doubt"]:
+        console.print(Text(_printable(doubt), "yellow"))
     if kinds := sorted({redaction["kind"] for redaction in report["redactions"]}):
         console.print(Text(f"Kept private: {', '.join(kinds)}."))
     if report["real_data"]:

@@ -17,10 +17,9 @@ from minrepro.passes.syntax import (
     call,
     called_name,
     is_load,
-    last_name,
     load,
     parameters_of,
-    sets_environment,
+    string_of,
     without,
 )
 
@@ -87,23 +86,14 @@ def drop_annotations(subject: Subject) -> Iterator[Edit]:
             yield edit(node, {node: plain})
 
 
-def delete_effects(subject: Subject) -> Iterator[Edit]:
-    """Logging, metrics, checks and saving: statements that hand nothing on, and that the failure seldom needs."""
-    return (edit(node, {node: ()}) for node in reversed(subject.statements) if _is_side_effect(subject, node))
-
-
-def _is_side_effect(subject: Subject, statement: ast.stmt) -> bool:
-    if statement in subject.failing_path or sets_environment(statement):
-        return False
-    if not isinstance(statement, ast.Expr):
-        return isinstance(statement, ast.Assert | ast.Delete)
-    if not isinstance(statement.value, ast.Call):
-        return False
-    function = statement.value.func
-    # Where no stack says what leads to the failure, any call may.
-    return bool(_LOGGING.search(ast.unparse(function))) or (
-        bool(subject.hints.stack) and last_name(function) != "__init__"
-    )
+def delete_logging(subject: Subject) -> Iterator[Edit]:
+    """Also assertions. A silent failure may show only in what is printed, so printing is left to other passes."""
+    for statement in subject.statements:
+        call = statement.value if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call) else None
+        logs = call is not None and not subject.hints.silent and _LOGGING.search(ast.unparse(call.func))
+        is_text = call is not None and called_name(call) == "print" and all(map(string_of, call.args))
+        if (logs or is_text or isinstance(statement, ast.Assert)) and statement not in subject.failing_path:
+            yield edit(statement, {statement: ()})
 
 
 def delete_uses(subject: Subject) -> Iterator[Edit]:

@@ -28,6 +28,7 @@ class Pass(NamedTuple):
     likely: bool = False
     grows: bool = False
     gentle: bool = False
+    patience: int = 8  # refusals in a row; while the program is large, another pass is then a better use of slow runs
 
 
 FOLD = Pass(folding.fold_constants, likely=True, grows=True)
@@ -38,14 +39,14 @@ FREEZING = (
     Pass(deletion.drop_annotations, likely=True),
     Pass(values.freeze_constants, likely=True, grows=True),
     FOLD,
+    Pass(deletion.delete_logging, likely=True),
     Pass(deletion.drop_unused, likely=True),
 )
 
 DROP_PARAMETERS = Pass(parameters.drop_parameters, likely=True)
-DELETE_EFFECTS = Pass(deletion.delete_effects, likely=True)
 
 # These make runs cheap, so they come before the many small steps.
-STRIDING = (Pass(gains.take_large_steps), DROP_PARAMETERS)
+STRIDING = (Pass(gains.take_large_steps, patience=60), DROP_PARAMETERS, FREEZING[-1])
 
 LOOSENING = (
     Pass(deletion.delete_statements),

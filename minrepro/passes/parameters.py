@@ -44,7 +44,7 @@ def drop_parameters(subject: Subject) -> Iterator[Edit]:
                 else unused
             )
         sites = _call_sites(subject, function) if unused else []
-        for parameter in unused:
+        for parameter in unused if sites or subject.hints.thorough else ():
             changes = _without_parameter(function, parameter)
             for site, first in sites:
                 index = positional.index(parameter) - first if parameter in positional else -1

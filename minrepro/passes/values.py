@@ -15,6 +15,7 @@ LONGEST_CONSTANT = 100  # characters; a longer value is data, not a setting
 _IMMUTABLE = ("int", "float", "bool", "str", "NoneType", "tuple", "PartitionSpec", "P")
 _CONTAINERS = ("list", "dict", "ListConfig")
 _LIBRARY_NAME = re.compile(r"_M_\('(\w+)[\w.]*'\)[\w.]*|int|float|bool|str")
+_IN_USE = re.compile(r"generator|[fF]unction|iterator")  # whoever is handed one of these goes on to use it
 _NOT_FINITE = re.compile(r"\b(nan|inf)\b", re.IGNORECASE)
 _MAKES_AN_ARRAY = ("ones", "zeros", "key", "PRNGKey")
 
@@ -79,7 +80,12 @@ def _usable(subject: Subject, node: ast.AST) -> Seen | None:
 def _is_replaceable(subject: Subject, node: ast.AST) -> bool:
     if not is_load(node) or node in subject.failing_path or is_literal(node):
         return False
-    return not isinstance(subject.scopes.parent[node], ast.Expr) and (origin_of(node) is not None or is_atom(node))
+    parent = subject.scopes.parent[node]
+    if isinstance(node, ast.Attribute) and isinstance(parent, ast.Call) and parent.func is node:
+        seen = subject.trace.seen(node)
+        if seen and "method" in seen.type_name:  # its object is replaced instead
+            return False
+    return not isinstance(parent, ast.Expr) and (origin_of(node) is not None or is_atom(node))
 
 
 def replace_by_values(subject: Subject) -> Iterator[Edit]:
@@ -138,6 +144,7 @@ def forget_objects(subject: Subject) -> Iterator[Edit]:
         ):
             seen = subject.trace.seen(node)
             is_object = seen is None or not seen.is_written_out or seen.type_name in ("dict", "list", "tuple")
+            is_object = is_object and not (seen and _IN_USE.search(seen.type_name))
             if (is_object or subject.hints.thorough) and not _goes_to_a_library(subject, parent):
                 found.append((-subject.weight(node), len(found), node))
     for weight, _, node in sorted(found):

@@ -21,7 +21,7 @@ class CpuAttempts:
 
     def __init__(self, oracle: Oracle, environment: Event) -> None:
         self.oracle = oracle
-        self.accelerator = oracle.runner.sandbox.accelerator
+        self.accelerator = "cpu" if environment.get("backend") == "cpu" else oracle.runner.sandbox.accelerator
         self.devices = environment.get("device_count") or 1
         self.uses_torch = "torch-xla" in {re.sub("_", "-", name) for name in environment.get("distributions", {})}
         self.rows = [Hardware(_name(self.accelerator, self.devices), "fails")]
@@ -52,7 +52,17 @@ class CpuAttempts:
                 break
             runner.conditions = conditions
             search.take(accepted)
-        self.rows[1:] = rows
+        self.rows[1:] = rows if self.has_moved else [*rows, *self._on_fewer_devices(start)]
+
+    def _on_fewer_devices(self, launch: Launch) -> list[Hardware]:
+        """Candidates that need only some of a host's devices run side by side."""
+        runner = self.oracle.runner
+        for devices in (1, 2):
+            conditions = replace(runner.conditions, devices=devices)
+            if devices < runner.sandbox.devices and self.oracle.accept(launch, conditions):
+                runner.conditions = conditions
+                return [Hardware(_name(self.accelerator, devices), "fails")]
+        return []
 
     def _on_cpu(self, launch: Launch, devices: int) -> Launch:
         if self.uses_torch:
@@ -61,14 +71,13 @@ class CpuAttempts:
         return with_change(launch, Change("xla-flag", FAKE_DEVICES, str(devices))) if devices > 1 else launch
 
     def verify_on_accelerator(self, final: Launch) -> None:
-        """The script is left free to take the accelerator, if it says nothing else."""
-        if self.has_moved:
-            conditions = replace(self.oracle.runner.cold(), on_cpu=False, timeout=None)
+        """A script that names its platform would not take the accelerator."""
+        names_platform = any(re.search("JAX_PLATFORMS|PJRT_DEVICE", module.text) for module in final.modules.values())
+        if self.has_moved and not names_platform:
+            conditions = replace(self.oracle.runner.cold(), on_cpu=False, devices=None, timeout=None)
             verdict, trial = self.oracle.judge(final, conditions)
             outcome = "fails" if verdict is Verdict.SAME else self.oracle.signature.describe(trial)
-            backend = next((event.get("backend") for event in trial.run.of_kind("environment")), None)
-            if backend != "cpu":
-                self.rows.append(Hardware(f"{_name(self.accelerator, self.devices)} (the script)", outcome))
+            self.rows.append(Hardware(f"{_name(self.accelerator, self.devices)} (the script)", outcome))
 
 
 def _name(kind: str, devices: int) -> str:

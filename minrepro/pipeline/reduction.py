@@ -14,6 +14,7 @@ from minrepro.passes.bundle import bundle
 from minrepro.passes.cut import cuts
 from minrepro.passes.data_files import shrink_files
 from minrepro.passes.embed_settings import embed_settings
+from minrepro.passes.gains import LARGE_SHARE
 from minrepro.passes.order import Pass
 from minrepro.passes.relocate import is_standalone, relocated
 from minrepro.passes.subject import Hints, Subject
@@ -24,7 +25,6 @@ from minrepro.search.oracle import Accepted
 from minrepro.search.scheduler import STALE, Search, Step
 from minrepro.search.size import is_smaller, size_of, tokens_of
 
-PATIENCE = 8  # refusals in a row; while the program is large, another pass is then a better use of its slow runs
 SMALL = 250  # tokens; below this a run is so cheap that every pass may finish
 MANY_MODULES = 40  # a framework; the first cut is tried with only the files of the failing stack watched
 WORTH_CUTTING = 60  # tokens; a cut of less would only rename things
@@ -81,11 +81,13 @@ class Reduction:
         real = self.search
         self.search = Search(real.best, _Trusting(), lambda: 1, lambda accepted: None)
         try:
-            self.sweep(order.FREEZING[:-1])
+            self.sweep(order.FREEZING[:1])
+            self.search.best = bundle(self.search.best)
+            self.sweep(order.FREEZING[1:-1])
             rushed = self.search.best
         finally:
             self.search = real
-        return self.offer(bundle(rushed))
+        return self.offer(relocated(rushed)) or self.offer(rushed)
 
     def offer(self, launch: Launch | None) -> bool:
         if launch is None or launch == self.search.best:
@@ -131,10 +133,10 @@ class Reduction:
     def round(self) -> None:
         self.cut()
         self.trace()
+        if self.may_grow:
+            self.stride()
         self.sweep(order.FREEZING)
         self.gather()
-        if tokens_of(self.search.best) > SMALL and self.may_grow:
-            self.stride()
         self.sweep(order.LOOSENING)
         self.trace()
         self.sweep(order.FLATTENING)
@@ -144,10 +146,8 @@ class Reduction:
         self.between_rounds()
 
     def stride(self) -> None:
-        self.sweep(order.STRIDING[:1])
-        self.sweep([order.DELETE_EFFECTS])
         while (before := tokens_of(self.search.best)) > SMALL:
-            self.sweep(reversed(order.STRIDING))
+            self.sweep(order.STRIDING, large_steps=True)
             if tokens_of(self.search.best) > before * DEEP_CUT:
                 break
 
@@ -211,15 +211,19 @@ class Reduction:
             self.ledger.measure(lighter)
             self.hints, self._traced = replace(self.hints, trace=trace), search.best
 
-    def sweep(self, passes: Iterable[Pass]) -> None:
+    def sweep(self, passes: Iterable[Pass], *, large_steps: bool = False) -> None:
         for each in passes:
-            admits = _differs if each.grows and self.may_grow else is_smaller
-            patience = PATIENCE if tokens_of(self.search.best) > SMALL and not each.likely and self.may_grow else None
+            admits = _is_a_large_step if large_steps else _differs if each.grows and self.may_grow else is_smaller
+            patience = (
+                each.patience if tokens_of(self.search.best) > SMALL and not each.likely and self.may_grow else None
+            )
             if len(self.search.best.modules) > 1 and each.likely:
-                self.search.sweep(Step(each, partial(self.propose_everywhere, each), True, admits))
+                self.search.sweep(Step((each, large_steps), partial(self.propose_everywhere, each), True, admits))
                 continue
             for path in list(self.search.best.modules):
-                self.search.sweep(Step(each, partial(self.propose, each, path), each.likely, admits, patience))
+                self.search.sweep(
+                    Step((each, large_steps), partial(self.propose, each, path), each.likely, admits, patience)
+                )
 
     def propose(self, each: Pass, path: str, launch: Launch) -> Proposal:
         self.seen.oracle.runner.check_stopped()
@@ -240,6 +244,10 @@ class _Trusting:
 
 def _differs(new: Launch, old: Launch) -> bool:
     return any(module.text != old.modules[path].text for path, module in new.modules.items())
+
+
+def _is_a_large_step(new: Launch, old: Launch) -> bool:
+    return tokens_of(new) <= tokens_of(old) * (1 - LARGE_SHARE / 2)
 
 
 def _is_much_smaller(new: Launch, old: Launch) -> bool:

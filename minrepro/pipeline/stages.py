@@ -50,6 +50,7 @@ class Stages:
         self.verifier = Verifier(seen)
         self.cpu = CpuAttempts(self.oracle, seen.environment or {})
         self.command, self.command_trial = seen.launch, seen.trial
+        self.command_conditions = self.runner.conditions
         self.reduction: Reduction | None = None
         self.saved: Verified | None = None
         self.saved_from: Launch | None = None  # what `saved` was made of, if it needs no more checks
@@ -76,6 +77,7 @@ class Stages:
         self.ledger.begin("settings")
         self.cpu.try_again(self.search, tokens_of(self.search.best))
         quick = shrink_settings(self.search, self.keep, runs_to_the_end=self.seen.trial.run.status == 0)
+        self.command_conditions = self.runner.conditions
         self.verify_command([self.search.best, quick])
         self.search.best = quick
 
@@ -171,10 +173,17 @@ class Stages:
 
     def explain(self) -> Explanation:
         deadline = self.ledger.seconds * (1 + EXPLAINING)
-        conditions = replace(self.runner.conditions, timeout=self.seen.cold.timeout)
+        for_scripts = replace(self.runner.conditions, timeout=self.seen.cold.timeout)
+
+        def judge(launch: Launch) -> tuple[Verdict, Trial]:
+            conditions = for_scripts if is_standalone(launch) else self.command_conditions
+            outcome = self.oracle.judge(launch, conditions)
+            if self.oracle.pin and outcome[0] is Verdict.PASSES:  # it may only fail under the other seed now
+                return self.oracle.judge(self.oracle.pin.flipped(launch), conditions)
+            return outcome
 
         def try_all(launches: list[Launch]) -> list[tuple[Verdict, Trial]]:
-            return in_parallel(self.runner, lambda launch: self.oracle.judge(launch, conditions), launches)
+            return in_parallel(self.runner, judge, launches)
 
         script = self.saved.launch if self.saved else None
         signature = self.oracle.signature

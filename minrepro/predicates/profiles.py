@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+from itertools import takewhile
 
 from minrepro.errors import UsageError
 from minrepro.launch.launch import Launch
@@ -59,6 +60,7 @@ class ProfileSignature(Signature):
         self._end = end_of(trial.run)
         self._profile = _lacking(trial.run)[0]
         self._work = self._work_done(trial.run)
+        self._had_run_at_first = self._had_run(trial.run)
         self._calls = [module["stack"] for module in trial.run.of_kind("module") if pattern.search(module["name"])]
 
     def _work_done(self, run: Run) -> tuple[bool, bool]:
@@ -73,7 +75,14 @@ class ProfileSignature(Signature):
             return without_failure(run)
         works = all(now or not before for before, now in zip(self._work, self._work_done(run), strict=True))
         on_same_platform = lacking[0]["platform"] == self._profile["platform"]
-        return Verdict.SAME if works and on_same_platform else Verdict.OTHER
+        # Work that is sent off just before the profile ends is missing by chance, which is another failure.
+        in_same_order = self._had_run(run) == self._had_run_at_first
+        return Verdict.SAME if works and on_same_platform and in_same_order else Verdict.OTHER
+
+    def _had_run(self, run: Run) -> bool:
+        """Whether the missing module had been called by the time that the profile was written."""
+        before = takewhile(lambda event: event is not _lacking(run)[0], run.events)
+        return any(event["kind"] == "module" and self._pattern.search(event["name"]) for event in before)
 
     def control_passes(self, trial: Trial) -> bool:
         has_match = any(profile["match"] is not None for profile in trial.run.of_kind("profile"))

@@ -25,7 +25,7 @@ def headline(summary: str, facts: Mapping[str, Json]) -> str:
             else "two runs print different numbers"
         )
     else:
-        line = re.sub(r" at \S+\.(?:py|ipynb)\S*(?: \w+ \d+)?:\d+| on step \d+", "", summary)
+        line = re.sub(r" at \S+\.(?:py|ipynb)\S*(?::| cell \d+, line )\d+| on step \d+", "", summary)
         line = re.sub(r"^a number printed is \S+, but \S+", "the printed numbers differ", line)
     if not facts:
         line = _without_sizes(line)

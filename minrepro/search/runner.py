@@ -29,6 +29,7 @@ class Conditions:
     network: bool = True
     compile_cache: bool = False
     on_cpu: bool = False
+    devices: int | None = None
 
 
 class Runner:
@@ -44,7 +45,10 @@ class Runner:
 
     @property
     def slots(self) -> int:
-        return self.sandbox.cpu_slots if self.conditions.on_cpu else self.sandbox.slots
+        if self.conditions.on_cpu:
+            return self.sandbox.cpu_slots
+        devices = self.conditions.devices
+        return max(self.sandbox.slots, self.sandbox.devices // devices if devices else 0)
 
     def stop(self) -> None:
         """Every run, now or later, raises `Stopped`, until `go_on`."""
