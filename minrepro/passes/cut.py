@@ -212,7 +212,7 @@ class _Cutter:
         ]
         new = [*prologue, *self.written(settings), *lasting, *self.written(state), *body]
         kept = {id_of(node) for node in (entry.switch, *body[-1:]) if node}
-        launch = entry.finish(changed(entry.tree, body=new), Spared(kept, entry.failing_origins))
+        launch = entry.finish(changed(entry.tree, body=new), Spared(kept, entry.failing_origins), is_cut=True)
         if launch is None:
             return None
         reached = reachable_modules(launch)

@@ -1,6 +1,7 @@
 """Passes that replace an expression by a part of it, or peel a transform off a function."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from minrepro.launch.edit import Edit
@@ -13,6 +14,7 @@ from minrepro.passes.syntax import (
     defaults_of,
     is_literal,
     is_load,
+    last_name,
     positional_parameters,
     root_of,
     string_of,
@@ -62,6 +64,7 @@ def _parts(subject: Subject, node: ast.AST) -> list[ast.expr]:
         parts = [node.generators[0].iter]
     elif isinstance(node, ast.JoinedStr):
         parts = [part.value for part in node.values if isinstance(part, ast.FormattedValue)]
+    parts = [part for part in parts if last_name(part) != "self"]
     usable = (part for part in parts if not isinstance(part, ast.Starred) and not _is_library_name(subject, part))
     return [part for part in usable if not _is_a_pun(subject, node, part)]
 
@@ -93,13 +96,20 @@ def _differs(subject: Subject, node: ast.AST, part: ast.expr) -> bool:
     whole, piece = subject.trace.seen(node), subject.trace.seen(part)
     if whole and is_literal(part):
         return whole.type_name not in _NUMBERS or not isinstance(part, ast.Constant)
-    return bool(whole and piece and _sort(whole) != _sort(piece))
+    if whole is None or piece is None:
+        return False
+    return _sort(whole) != _sort(piece)
 
 
 def _sort(seen: Seen) -> str:
-    if seen.type_name in ("dict", "list", "tuple", "str", "NoneType"):
-        return seen.type_name
-    return "number" if seen.type_name in _NUMBERS or seen.has_array else "object"
+    name = seen.type_name
+    if name in ("dict", "list", "tuple", "str", "NoneType"):
+        return name
+    if name in _NUMBERS or (seen.has_array and re.search("Array|ndarray|Tensor|Tracer|Parameter", name)):
+        return "number"
+    if re.search("[fF]unction|method|partial|Fun|Wrapped|Compiled|^type$", name):
+        return "function"
+    return "iterator" if re.search("erator|^(range|zip|enumerate|islice|cycle|map|tqdm|chain)$", name) else name
 
 
 def peel_transforms(subject: Subject) -> Iterator[Edit]:

@@ -156,7 +156,7 @@ class Subject:
         assert isinstance(tree, ast.Module)
         return self.finish(rewrite(tree, lambda node: changes.get(id_of(node))), self.spared)
 
-    def finish(self, tree: ast.Module, spared: Spared) -> Launch | None:
+    def finish(self, tree: ast.Module, spared: Spared, *, is_cut: bool = False) -> Launch | None:
         """Clean up, add the imports that new code needs, and refuse what could not run."""
         tree = _unshared(tree)
         scopes = Scopes(tree)
@@ -165,6 +165,8 @@ class Subject:
         missing = (scopes.undefined - self.scopes.undefined) & live_names
         early = (scopes.used_too_early - self.scopes.used_too_early) & live_names
         if early or not missing <= self.namer.imports.keys():
+            return None
+        if self._loses_the_switch(liveness) or (not is_cut and self._cuts_off_the_failure(liveness)):
             return None
         tree = swept(tree, liveness)
         if missing:
@@ -177,6 +179,17 @@ class Subject:
         }
         modules = {**self.launch.modules, module.path: module}
         return replace(self.launch, modules=modules, files={**self.launch.files, **stored})
+
+    def _loses_the_switch(self, liveness: Liveness) -> bool:
+        name = self.switch and assigned_name(self.switch)
+        return bool(name and liveness.scopes.top.variables.get(name.id) not in liveness.needed)
+
+    def _cuts_off_the_failure(self, liveness: Liveness) -> bool:
+        """Whether code on the failing stack is still there, but nothing calls it any more."""
+        found: dict[bool, set[Origin | None]] = {True: set(), False: set()}
+        for piece in () if self.hints.thorough else liveness.scopes.pieces.values():
+            found[piece in liveness.live].update(map(origin_of, piece.nodes))
+        return not self.failing_origins.isdisjoint(found[False] - found[True])
 
     @cached_property
     def required_here(self) -> frozenset[Origin]:
