@@ -30,6 +30,8 @@ def runs_until_found(seed: int, limit: int) -> int | None:
             cwd=project,
             env=env,
         )
+    if report["stopped"] == "interrupted":
+        raise KeyboardInterrupt
     findings, coverage = report["findings"], report["coverage"]
     seen = "; ".join(f"run {finding['first_run']}: {finding['condition']}" for finding in findings) or "nothing"
     print(
