@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from minrepro.launch.edit import Edit
 from minrepro.launch.nodes import changed, id_of, standing_for
-from minrepro.passes.cleanup import Need, needs_of
 from minrepro.passes.subject import Subject, edit
 from minrepro.passes.syntax import (
     Definition,
@@ -17,8 +16,10 @@ from minrepro.passes.syntax import (
     call,
     called_name,
     is_load,
+    last_name,
     load,
     parameters_of,
+    root_of,
     string_of,
     without,
 )
@@ -98,13 +99,20 @@ def delete_logging(subject: Subject) -> Iterator[Edit]:
 
 def delete_uses(subject: Subject) -> Iterator[Edit]:
     """An optimiser, say, goes only when all the statements that use it do."""
-    users: dict[Need, list[ast.stmt]] = defaultdict(list)
+    users: dict[str, list[ast.stmt]] = defaultdict(list)
     for statement, piece in subject.scopes.pieces.items():
         if isinstance(statement, ast.Expr) and statement not in subject.failing_path:
-            for need in dict.fromkeys(needs_of(piece)):
-                users[need].append(statement)
+            objects = (n for n in piece.nodes if isinstance(n, ast.Name | ast.Attribute) and _is_own_object(subject, n))
+            for name in dict.fromkeys(map(last_name, objects)):
+                users[name].append(statement)
     for group in dict.fromkeys(tuple(group) for group in users.values() if len(group) > 1):
         yield edit(group, dict.fromkeys(group, ()))
+
+
+def _is_own_object(subject: Subject, node: ast.Name | ast.Attribute) -> bool:
+    parent = subject.scopes.parent[node]
+    is_called = isinstance(parent, ast.Call) and parent.func is node
+    return not is_called and last_name(node) != "self" and not subject.scopes.is_imported(root_of(node))
 
 
 def delete_statements(subject: Subject) -> Iterator[Edit]:

@@ -95,10 +95,12 @@ def _run_original(
     limits = Conditions(timeout=predicate.patience() or options.timeout, memory=options.memory)
     probes = {**predicate.probes(), **discovery_probes(options.include), "environment": {"imports": []}}
     run = runner.run(pinned(typed, HASH_SEED, seed) if seed else typed, probes, replace(limits, cold=True))
-    project = discover(command, run, options.include)
+    project = discover(command, run, options.include, options.failure.error)
     launch = pinned(with_variables(project.launch, {HASH_SEED: None}), HASH_SEED, seed) if seed else project.launch
     if options.passes_with:
         launch = replace(launch, control=parse_change(options.passes_with, launch))
+    if not project.is_whole_command:  # a shell hides a signal, and a pipe the status
+        run = runner.run(launch, probes, replace(limits, cold=True))
     conditions = runner.conditions = replace(limits, preload=project.preload)
     return project, Trial(launch, run, lambda other, more: runner.run(other, more, conditions))
 

@@ -48,7 +48,7 @@ class Raised:
     @staticmethod
     def all_in(trial: Trial) -> "list[Raised]":
         """The likeliest cause first: a child process's, which its parent only passes on, or else the last."""
-        events = trial.run.of_kind("exception") if trial.run.status > 0 else []
+        events = trial.run.of_kind("exception") if trial.run.status >= 0 else []
         of_children = [event for event in events if event["pid"] != events[-1]["pid"]]
         others = [event for event in reversed(events) if event not in of_children]
         return [Raised(trial.launch, event) for event in (*of_children, *others)]

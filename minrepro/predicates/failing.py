@@ -21,7 +21,8 @@ class Failing(Predicate):
 
     def lock(self, trial: Trial) -> Signature | None:
         run = trial.run
-        if run.status == 0 or not ran_to_its_end(run):
+        # An exception in a thread, a worker or an exit handler leaves the status at 0.
+        if not (run.status or run.of_kind("exception")) or not ran_to_its_end(run):
             return None
         errors = Raised.all_in(trial)
         matching = [error for error in errors if self._pattern and self._pattern.search(error.whole_text)]

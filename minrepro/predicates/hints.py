@@ -5,7 +5,7 @@ from minrepro.predicates.base import Trial
 from minrepro.predicates.graphs import compiled_in
 from minrepro.predicates.nans import is_printed
 
-HINT_PROBES: Probes = {"failure": {}, "graphs": {}, "nans": {}}
+HINT_PROBES: Probes = {"graphs": {}, "nans": {}}
 HEALTHY_COMPILES = 2  # the first step often differs from the rest
 
 
@@ -23,9 +23,4 @@ def hints(trial: Trial) -> list[str]:
         if len(group.events) > HEALTHY_COMPILES:
             count = f"It compiled {group.title} {len(group.events)} times."
             found.append(f"{count} To shrink that, add --graphs {HEALTHY_COMPILES}.")
-    for event in run.of_kind("exception")[:1]:
-        found.append(
-            f"A thread or a child process raised {event['type']}. To shrink that, add "
-            f"--check 'grep -q {event['type']} $MINREPRO_STDERR'."
-        )
     return found

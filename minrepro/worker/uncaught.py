@@ -24,6 +24,7 @@ def install() -> None:
     _watch_exits()
     hooks.after_import("multiprocessing.process", _watch_processes)
     hooks.after_import("_pytest.runner", _watch_tests)
+    hooks.after_import("unittest.result", _watch_test_cases)
     # A program may replace `sys.excepthook`; Python still leaves the exception here.
     hooks.at_finish(lambda: report(getattr(sys, "last_value", None)))
 
@@ -135,3 +136,15 @@ def _watch_tests(runner: ModuleType) -> None:
         return failed
 
     runner.check_interactive_exception = watched  # type: ignore[attr-defined]
+
+
+def _watch_test_cases(module: ModuleType) -> None:
+    def reporting(add: Callable[..., None]) -> Callable[..., None]:
+        def watched(result: Any, test: Any, details: Any) -> None:
+            report(details[1])
+            add(result, test, details)
+
+        return watched
+
+    for name in ("addError", "addFailure"):
+        setattr(module.TestResult, name, reporting(getattr(module.TestResult, name)))

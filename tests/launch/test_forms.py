@@ -10,11 +10,6 @@ from tests.launch.forms import FORMS, MESSAGE, set_up
 
 # Each run of these imports torch. That they are found, and fail alone, is tested in test_project.py.
 QUICK = [name for name, form in FORMS.items() if form.needs != "torch"]
-UNSEEN = ["piped", "unittest", "thread", "exit handler", "forked worker"]
-QUICK = [
-    pytest.param(name, marks=pytest.mark.xfail(name in UNSEEN, reason="no signature for it yet", strict=True))
-    for name in QUICK
-]
 
 
 @pytest.mark.slow
