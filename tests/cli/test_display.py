@@ -11,6 +11,7 @@ REPORT = {
     "result": "script",
     "stopped": "finished",
     "unbundled": None,
+    "tracker": {"doubt": None},
     "redactions": [],
     "real_data": [],
     "sizes": {"before": {"lines": 1200, "files": 6, "settings": 9}, "after": {"lines": 7, "files": 1, "settings": 1}},
