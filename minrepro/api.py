@@ -1,23 +1,18 @@
 """`minrepro.shrink`: the command of that name, from Python."""
 
 import os
-import shlex
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Literal
 
-from minrepro import units
 from minrepro.errors import UsageError
 from minrepro.launch.run import Json
 from minrepro.pipeline import shrink as pipeline
+from minrepro.pipeline.keywords import Word, shrink_options, words
 from minrepro.pipeline.options import ShrinkOptions
 from minrepro.pipeline.progress import Observer
-from minrepro.pipeline.request import control_of
 from minrepro.predicates.checks import Candidate
 from minrepro.predicates.choose import FailureOptions
-from minrepro.sandbox.choose import SandboxOptions
-
-Word = str | os.PathLike[str]
 
 
 def shrink(
@@ -66,53 +61,6 @@ def shrink(
     """
     if only not in (None, "settings"):
         raise UsageError(f"only can be 'settings' or None; got {only!r}.")
-    options = ShrinkOptions(
-        failure=FailureOptions(
-            error=error,
-            graphs=graphs,
-            function=function,
-            nan=nan,
-            inf=inf,
-            profile_lacks=profile_lacks,
-            differs=differs_with is not None,
-            rtol=rtol,
-            atol=atol,
-            nondeterministic=nondeterministic,
-            hang=None if hang is None else units.seconds(hang, "hang"),
-            check=check,
-        ),
-        sandbox=SandboxOptions(
-            kind=sandbox,
-            jobs=jobs,
-            accelerator=accelerator,
-            image=image,
-            mounts=_each(mount),
-            allow_write=_each(allow_write),
-            srun_args=srun_args,
-            hosts=_each(hosts.split(",") if isinstance(hosts, str) else hosts),
-            ranks=ranks,
-        ),
-        out=Path(out),
-        overwrite=overwrite,
-        passes_with=control_of(passes_with, differs_with),
-        keep=_each(keep),
-        include=_each(include),
-        only=only,
-        budget=None if budget is None else units.seconds(budget, "budget"),
-        timeout=None if timeout is None else units.seconds(timeout, "timeout"),
-        memory=None if memory is None else units.size(memory, "memory"),
-        seed=seed,
-    )
+    options = replace(shrink_options(locals()), overwrite=overwrite, only=only)
     folder = None if cwd is None else os.fspath(cwd)
-    return pipeline.shrink(_words(command), options, observer or Observer(), cwd=folder, environ=env)
-
-
-def _each(values: Word | Sequence[Word]) -> tuple[str, ...]:
-    return tuple(os.fspath(value) for value in ([values] if isinstance(values, str | os.PathLike) else values))
-
-
-def _words(command: str | Sequence[Word]) -> list[str]:
-    try:
-        return shlex.split(command) if isinstance(command, str) else list(_each(command))
-    except ValueError as problem:
-        raise UsageError(f"The command can't be split into words: {problem}. Give it as a list.") from None
+    return pipeline.shrink(words(command), options, observer or Observer(), cwd=folder, environ=env)

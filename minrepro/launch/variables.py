@@ -8,7 +8,7 @@ from minrepro.launch.command import Command
 from minrepro.launch.processes import Program
 
 _NATIVE = re.compile(
-    r"(XLA|JAX|LIBTPU|TPU|PJRT|NCCL|CUDA|CUDNN|CUBLAS|MEGASCALE|NVTE|TF|PT_XLA|TORCH|PYTORCH|FLAX|KERAS|ENABLE_PJRT)_.*"
+    r"(XLA|JAX|LIBTPU|TPU|PJRT|NCCL|CUDA|CUDNN|CUBLAS|MEGASCALE|NVTE|TF_(CPP|XLA|CUDNN|GPU|FORCE|NUM|ENABLE|DETERMINISTIC)|PT_XLA|TORCH|PYTORCH|FLAX|KERAS|ENABLE_PJRT)_.*"
     r"|(CPU|GPU)_NUM_DEVICES|PYTHON(HASHSEED|WARNINGS|OPTIMIZE|DEVMODE)"
 )
 # These describe the machine or the shell. Nobody else could use their values.

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from dataclasses import replace
 
 from minrepro.launch.launch import ENTRY, Launch
@@ -41,6 +42,16 @@ def reachable_modules(launch: Launch) -> set[str]:
         return set(launch.modules)
     program = Program(launch, launch.entry)
     return {unit.module.path for unit in program.reachable([program.main]) if unit.module.path}
+
+
+def as_plain_script(launch: Launch) -> Launch:
+    """Under `-m`, the packages around the entry run first, and may import a whole framework that it no longer needs."""
+    entry = launch.entry
+    if entry is None or launch.target[0] != "-m" or re.search(r"^\s*from \.", entry.text, re.MULTILINE):
+        return launch
+    script = Module.from_tree(_new_path(launch, Program(launch, entry)), ENTRY, entry.tree)
+    others = {path: module for path, module in launch.modules.items() if module is not entry}
+    return replace(launch, target=(script.path,), modules={script.path: script, **others})
 
 
 def _new_path(launch: Launch, program: Program) -> str:

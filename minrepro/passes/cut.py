@@ -15,7 +15,7 @@ from minrepro.launch.launch import Launch
 from minrepro.launch.nodes import Origin, changed, expression, id_of, standing_for, statements
 from minrepro.launch.run import Event
 from minrepro.launch.trace import BoundaryCall, Seen
-from minrepro.passes.bundle import reachable_modules
+from minrepro.passes.bundle import as_plain_script, reachable_modules
 from minrepro.passes.cleanup import Spared
 from minrepro.passes.imports import prologue_length
 from minrepro.passes.rebuilding import Rebuilder
@@ -215,6 +215,7 @@ class _Cutter:
         launch = entry.finish(changed(entry.tree, body=new), Spared(kept, entry.failing_origins), is_cut=True)
         if launch is None:
             return None
+        launch = as_plain_script(launch)
         reached = reachable_modules(launch)
         launch = replace(launch, modules={path: module for path, module in launch.modules.items() if path in reached})
         present = (

@@ -160,7 +160,7 @@ def unwrap_blocks(subject: Subject) -> Iterator[Edit]:
         elif isinstance(node, ast.While):
             yield edit(node, {node: node.body})
         elif isinstance(node, ast.For):
-            yield edit(node, {node: [*_first_round(node), *node.body]})
+            yield edit(node, {node: [*_first_round(subject, node), *node.body]})
         elif isinstance(node, ast.Return) and node.value:
             yield edit(node, {node: ast.Expr(node.value)})
         elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
@@ -171,8 +171,10 @@ def _bind(target: ast.expr, value: ast.expr) -> ast.stmt:
     return ast.Assign([target], value, lineno=0)
 
 
-def _first_round(loop: ast.For) -> list[ast.stmt]:
+def _first_round(subject: Subject, loop: ast.For) -> list[ast.stmt]:
     source = loop.iter
+    if isinstance(loop.target, ast.Name) and not subject.scopes.variable[loop.target].uses:
+        return []
     if isinstance(source, ast.List | ast.Tuple) and source.elts:
         return [_bind(loop.target, source.elts[-1])]
     if isinstance(source, ast.Call) and called_name(source) == "range":

@@ -1,6 +1,7 @@
 """While runs are slow, the edits that free the most come first, whichever pass they are from."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,7 +14,8 @@ from minrepro.passes.subject import Subject
 from minrepro.passes.syntax import Definition
 
 LARGE_SHARE = 0.02  # of the program; a smaller gain is not worth a slow run yet
-WEIGHED = 250  # edits of each pass, which has put its likeliest first
+SECOND_CHOICE = 0.7
+WEIGHED = 400  # edits of each pass, which has put its likeliest first
 
 _SOURCES = (
     values.replace_by_values,
@@ -34,7 +36,14 @@ def take_large_steps(subject: Subject) -> Iterator[Edit]:
         for edit, _ in zip(find(subject), range(WEIGHED), strict=False)
     ]
     gains = [scales.gain(edit) for edit in offered]
-    ranked = sorted(range(len(offered)), key=lambda index: -gains[index])
+    # A second way to change the same nodes waits its turn, so that parallel runs don't both find the same gain.
+    earlier: Counter[frozenset[int]] = Counter()
+    worth: dict[int, float] = {}
+    for index in sorted(range(len(offered)), key=lambda index: -gains[index]):
+        touched = frozenset(offered[index].nodes)
+        worth[index] = gains[index] * SECOND_CHOICE ** earlier[touched]
+        earlier[touched] += 1
+    ranked = sorted(worth, key=lambda index: -worth[index])
     return (offered[index] for index in ranked if gains[index] >= LARGE_SHARE * scales.total)
 
 

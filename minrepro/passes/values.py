@@ -90,11 +90,13 @@ def _is_replaceable(subject: Subject, node: ast.AST) -> bool:
 
 def replace_by_values(subject: Subject) -> Iterator[Edit]:
     """Arrays become zeros or ones of their shape. This is what cuts loaders, models and optimisers loose."""
-    for node, seen in _recorded(subject):
-        is_plain = any(called_name(part) in _MAKES_AN_ARRAY for part in (node, *getattr(node, "args", ())[:1]))
-        if (seen.has_array or not seen.is_steady) and not is_plain:
-            for source in dict.fromkeys([seen.last.replace(").ones(", ").zeros("), seen.last]):
-                yield edit((node, source == seen.last), {node: subject.namer.code(source)})
+    recorded = _recorded(subject)
+    for filling in ("zeros", "ones"):
+        for node, seen in recorded:
+            is_plain = any(called_name(part) in _MAKES_AN_ARRAY for part in (node, *getattr(node, "args", ())[:1]))
+            is_new = filling == "zeros" or ").ones(" in seen.last
+            if (seen.has_array or not seen.is_steady) and is_new and not is_plain:
+                yield edit((node, filling), {node: subject.namer.code(seen.last.replace(").ones(", f").{filling}("))})
 
 
 def replace_by_contents(subject: Subject) -> Iterator[Edit]:

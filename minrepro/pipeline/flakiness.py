@@ -1,7 +1,6 @@
 """Notices a failure that does not always show, and tries to pin its cause."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from minrepro.launch.launch import Launch
@@ -16,7 +15,7 @@ HASH_SEED = "PYTHONHASHSEED"
 GENERATOR_SEED = "MINREPRO_SEED"
 CONFIRMING_RUNS = 4  # under each of two seeds; a coin passes for a pinned cause one time in 256
 SAMPLE = 16  # runs to measure a rate by
-LARGEST_SEARCHED = 40  # modules; a framework has sets everywhere, and its failing stack is searched instead
+LARGEST_SEARCHED = 40  # modules; a framework has sets everywhere, and each seed costs all its imports
 _ORDERLESS = ("sorted", "len", "min", "max", "sum", "any", "all", "set", "frozenset", "bool")
 
 
@@ -25,16 +24,12 @@ def hash_seeds(seed: int) -> Iterator[str]:
     return (str((seed * 1000 + number) % (1 << 31) + 1) for number in range(1000))
 
 
-def may_depend_on_hashes(launch: Launch, failing_paths: set[str]) -> bool:
+def may_depend_on_hashes(launch: Launch) -> bool:
     """Whether the code hashes something, or uses a set where its order could show."""
-    is_small = len(launch.modules) <= LARGEST_SEARCHED
-    for path, module in launch.modules.items():
-        if (is_small or path in failing_paths) and re.search(r"set\(|hash\(|\{", module.text):
-            for parent in walk(module.tree):
-                sees_order = not isinstance(parent, ast.Compare) and _called(parent) not in _ORDERLESS
-                if sees_order and any(_is_hashed(node) for node in children(parent)):
-                    return True
-    return False
+    modules = launch.modules.values() if len(launch.modules) <= LARGEST_SEARCHED else ()
+    parents = walk(*(module.tree for module in modules))
+    see_order = (node for node in parents if not isinstance(node, ast.Compare) and _called(node) not in _ORDERLESS)
+    return any(_is_hashed(node) for parent in see_order for node in children(parent))
 
 
 def _called(node: ast.AST) -> str:

@@ -15,7 +15,7 @@ from minrepro.pipeline import flakiness
 from minrepro.pipeline.flakiness import HASH_SEED
 from minrepro.pipeline.ledger import Ledger
 from minrepro.pipeline.options import ShrinkOptions
-from minrepro.predicates.base import Predicate, Signature, Trial, Verdict
+from minrepro.predicates.base import Predicate, Trial, Verdict
 from minrepro.predicates.choose import FailureOptions
 from minrepro.predicates.hints import HINT_PROBES, hints
 from minrepro.search import policy
@@ -73,7 +73,7 @@ def observe(
     memory = options.memory or policy.memory_after(trial.run.peak_memory)
     runner.conditions = replace(runner.conditions, timeout=timeout, memory=memory)
     is_flaky = _choose_conditions(oracle, launch, ledger, known_flaky=bool(passed_with)) or bool(passed_with)
-    if own_seed and not passed_with and flakiness.may_depend_on_hashes(launch, _failing_paths(signature)):
+    if own_seed and not passed_with and flakiness.may_depend_on_hashes(launch):
         passed_with = _passing_seeds(oracle, launch, list(islice(seeds, SUSPECTED_SEEDS)))
     cause = None
     if is_flaky or passed_with:
@@ -112,10 +112,6 @@ def _absence(predicate: Predicate, failure: FailureOptions, trial: Trial, runner
     if failure == FailureOptions() and trial.run.status == 0:
         lines += hints(runner.trial(trial.launch, HINT_PROBES))
     return "\n".join(lines)
-
-
-def _failing_paths(signature: Signature) -> set[str]:
-    return {origin.path for origins in signature.stack() for origin in origins}
 
 
 def _choose_conditions(oracle: Oracle, launch: Launch, ledger: Ledger, known_flaky: bool) -> bool:

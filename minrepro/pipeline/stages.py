@@ -91,6 +91,7 @@ class Stages:
                 self.command, self.command_trial = launch, trial
                 self.save_draft()
                 return
+        self.ledger.note("The shorter command did not fail in a fresh process, so command.sh is the original.")
 
     def turns_out_flaky(self, launch: Launch) -> bool:
         """The first runs may all have failed by luck."""

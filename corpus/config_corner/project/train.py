@@ -4,9 +4,8 @@ import argparse
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-
 import layers
+import numpy as np
 import updates
 
 
@@ -60,7 +59,7 @@ def main():
         params, velocity = updates.apply(args, params, velocity, grads, rate)
         return params, velocity, loss
 
-    for step, (inputs, targets) in zip(range(args.steps), batches(args)):
+    for step, (inputs, targets) in zip(range(args.steps), batches(args), strict=False):
         params, velocity, loss = train_step(params, velocity, inputs, targets, updates.rate_at(args, step))
         print(f"step {step} loss {float(loss):.4f}")
 

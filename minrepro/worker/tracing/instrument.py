@@ -59,6 +59,8 @@ class _Instrumenter:
                 old[:] = [self.visit(item) if isinstance(item, ast.AST) else item for item in old]
             elif isinstance(old, ast.AST):
                 setattr(node, name, self.visit(old))
+        if isinstance(node, ast.Return) and isinstance(node.value, ast.Tuple):
+            node.value = self.call(VALUE, "value", node.value, node.value)
         if isinstance(node, _MAKERS):
             return self.call(MADE, "value", node, node)
         if isinstance(node, _WATCHED) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
