@@ -19,6 +19,7 @@ from minrepro.predicates.base import Predicate, Trial, Verdict
 from minrepro.predicates.choose import FailureOptions
 from minrepro.predicates.hints import HINT_PROBES, hints
 from minrepro.search import policy
+from minrepro.search.journal import Journal
 from minrepro.search.oracle import Oracle, control_of, in_parallel, pinned
 from minrepro.search.runner import Conditions, Runner
 
@@ -46,7 +47,7 @@ class Observation:
 
 
 def observe(
-    command: Command, predicate: Predicate, options: ShrinkOptions, runner: Runner, ledger: Ledger
+    command: Command, predicate: Predicate, options: ShrinkOptions, runner: Runner, ledger: Ledger, journal: Journal
 ) -> Observation:
     seeds = flakiness.hash_seeds(options.seed)
     own_seed = HASH_SEED not in command.env
@@ -61,6 +62,7 @@ def observe(
         is_hopeless = trial.run.status != 0 or trial.run.timed_out
         if is_hopeless or len(passed_with) >= (MOST_TRIES if ledger.seconds < SECONDS_FOR_TRIES else FEWEST_TRIES):
             raise NoFailureError(_absence(predicate, options.failure, trial, runner, len(passed_with)))
+    journal.remember_project(project.launch, project.large_files)
     ledger.observer.locked(signature.summary())
     ledger.measure(trial.launch)
     for note in (*project.notes, suggest_include(trial.run, project)):

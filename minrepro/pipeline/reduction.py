@@ -26,6 +26,7 @@ from minrepro.search.scheduler import STALE, Search, Step
 from minrepro.search.size import is_smaller, size_of, tokens_of
 
 SMALL = 250  # tokens; below this a run is so cheap that every pass may finish
+BATCH = 6  # more edits than this seldom hold together
 MANY_MODULES = 40  # a framework; the first cut is tried with only the files of the failing stack watched
 WORTH_CUTTING = 60  # tokens; a cut of less would only rename things
 DEEP_CUT = 0.85  # of the size; a cut that leaves more is not worth losing the code around the failure
@@ -214,15 +215,14 @@ class Reduction:
     def sweep(self, passes: Iterable[Pass], *, large_steps: bool = False) -> None:
         for each in passes:
             admits = _is_a_large_step if large_steps else _differs if each.grows and self.may_grow else is_smaller
-            patience = (
-                each.patience if tokens_of(self.search.best) > SMALL and not each.likely and self.may_grow else None
-            )
+            is_slow = tokens_of(self.search.best) > SMALL and not each.likely and self.may_grow
+            patience, batch = (each.patience, BATCH * (not each.grows)) if is_slow else (None, 0)
             if len(self.search.best.modules) > 1 and each.likely:
                 self.search.sweep(Step((each, large_steps), partial(self.propose_everywhere, each), True, admits))
                 continue
             for path in list(self.search.best.modules):
                 self.search.sweep(
-                    Step((each, large_steps), partial(self.propose, each, path), each.likely, admits, patience)
+                    Step((each, large_steps), partial(self.propose, each, path), each.likely, admits, patience, batch)
                 )
 
     def propose(self, each: Pass, path: str, launch: Launch) -> Proposal:
@@ -240,6 +240,8 @@ class Reduction:
 class _Trusting:
     def accept(self, launch: Launch) -> Accepted:
         return Accepted(launch, 0.0)
+
+    screen = accept
 
 
 def _differs(new: Launch, old: Launch) -> bool:

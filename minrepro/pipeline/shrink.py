@@ -83,14 +83,13 @@ def _run(
         runner = Runner(sandbox, ledger.count_run)
         with Stopping(runner, options.budget) as stopping:
             try:
-                seen = observe(command, predicate, options, runner, ledger)
+                seen = observe(command, predicate, options, runner, ledger, journal)
             except Stopped:
                 if stopping.reason == "interrupted":
                     raise KeyboardInterrupt from None
                 raise NoFailureError(
                     "The budget ran out before the failure was confirmed. Give a larger --budget."
                 ) from None
-            journal.remember_project(seen.project.launch, seen.project.large_files)
             for note in sandbox.notes:
                 ledger.note(note)
             result = Stages(seen, request, keep, ledger, journal, stopping).run()

@@ -109,6 +109,7 @@ class Stages:
         self.search.refused.clear()
         try:
             self.reduction.run()
+            self.ledger.begin("verify")
             self.check_cold()
         except _OnlyWarm:
             self.go_back()

@@ -17,6 +17,7 @@ from minrepro.report.script import finished_script
 from minrepro.search.oracle import pinned
 from minrepro.search.runner import Conditions
 
+PATIENCE = 3
 RATE_RUNS = 10  # of a flaky script, for "failed k of n runs"
 MOST_RATE_RUNS = 40  # a script that fails less often than once in these is no repro
 
@@ -37,7 +38,10 @@ class Verifier:
 
     @property
     def cold(self) -> Conditions:
-        return replace(self.oracle.runner.cold(), timeout=self.seen.cold.timeout)
+        """A check that ran out of time on a busy machine would undo good work. A hang is waited for as it was."""
+        timeout = self.seen.cold.timeout
+        patient = timeout if timeout is None or self.seen.trial.run.timed_out else timeout * PATIENCE
+        return replace(self.oracle.runner.cold(), timeout=patient)
 
     def verify(self, launch: Launch, *, as_shared: bool = True) -> Verified | None:
         """A flaky result is also run `as_shared`: many times, with none of our seeds."""

@@ -95,7 +95,13 @@ class Oracle:
         if other and self.runner.slots > 1:
             in_parallel(self.runner, lambda variant: self.trial(variant, conditions), [launch, other])
 
-    def accept(self, launch: Launch, conditions: Conditions | None = None) -> Accepted | None:
+    def screen(self, launch: Launch) -> Accepted | None:
+        """Like `accept`, without the control's run."""
+        return self.accept(launch, with_control=False)
+
+    def accept(
+        self, launch: Launch, conditions: Conditions | None = None, with_control: bool = True
+    ) -> Accepted | None:
         verdict, trial = self.judge(launch, conditions)
         if self.pin and verdict in (Verdict.SAME, Verdict.PASSES):
             # An edit may change which of the two seeds fails. The cause is kept as long as just one does.
@@ -108,7 +114,9 @@ class Oracle:
         if verdict is not Verdict.SAME:
             return None
         seconds = trial.run.seconds
-        for repeat in range(self.repeats.runs_to_pass if self.repeats else 1) if launch.control else ():
+        for repeat in (
+            range(self.repeats.runs_to_pass if self.repeats else 1) if launch.control and with_control else ()
+        ):
             control = self.trial(control_of(launch), conditions, repeat)
             if not self.signature.control_passes(control):
                 return None

@@ -22,6 +22,8 @@ FEW = 3  # a group of so few edits is tried one by one, not in halves
 class Gate(Protocol):
     def accept(self, launch: Launch) -> Accepted | None: ...
 
+    def screen(self, launch: Launch) -> Accepted | None: ...
+
 
 @dataclass(frozen=True)
 class Step:
@@ -36,12 +38,14 @@ class Step:
     likely: bool = False
     admits: Callable[[Launch, Launch], bool] = is_smaller
     patience: int | None = None
+    batch: int = 0  # so many edits are screened alone, without the control, and then taken with one full test
     once: bool = False  # ends with the first edit that holds
 
 
 class _Flight(NamedTuple):
     keys: list[Hashable]
     base: Launch
+    screens: bool
     verdict: Future[Accepted | None]
 
 
@@ -77,8 +81,8 @@ class _Sweep:
     def __init__(self, search: Search, step: Step, threads: ThreadPoolExecutor) -> None:
         self.search, self.step, self.threads = search, step, threads
         self.flying: deque[_Flight] = deque()
-        self.waiting: deque[list[Hashable]] = deque()
-        self.winners: list[Hashable] = []
+        self.waiting: deque[tuple[list[Hashable], bool]] = deque()  # groups of keys, and whether to only screen them
+        self.winners: list[Hashable] = []  # held, but not yet together
         self.group_size = 1
         self.refusals = 0
         self.taken: set[Hashable] = set()
@@ -88,20 +92,18 @@ class _Sweep:
         self.proposal = self.step.propose(self.search.best)
         self.tokens = tokens_of(self.search.best)
         refused = self.search.refused
-        offered = (
-            e for e in self.proposal.edits if refused.get((self.step.name, e.key), 1 << 62) * STALE > self.tokens
-        )
         self.open: dict[Hashable, Edit] = {}
-        for edit in offered:
-            if edit.key not in self.taken:
+        for edit in self.proposal.edits:
+            size_then = refused.get((self.step.name, edit.key))
+            if edit.key not in self.taken and (size_then is None or self.tokens < size_then * STALE):
                 self.open.setdefault(edit.key, edit)
 
     def run(self) -> None:
         while True:
             # Runs that began before the last step are heard out first, so that their winners are retested as one.
             is_current = all(flight.base is self.search.best for flight in self.flying)
-            while is_current and len(self.flying) < self.search.slots() and (edits := self.next_group()):
-                self.start(edits)
+            while is_current and len(self.flying) < self.search.slots() and (group := self.next_group()):
+                self.start(*group)
             if not self.flying:
                 return
             flight = self.flying.popleft()
@@ -109,47 +111,69 @@ class _Sweep:
             if accepted is None:
                 self.refusals += len(flight.keys) == 1
                 self.group_size = 1
-                self.split(flight.keys)
-            elif flight.base is self.search.best:
-                self.search.take(accepted)
-                if self.step.once:
-                    return
-                self.refusals = 0
-                self.group_size *= 2
-                self.taken.update(flight.keys if self.step.admits is not is_smaller else ())
-                self.propose()
-            else:  # it held beside another winner, and must be seen to hold together with it
+                self.split(flight.keys, flight.screens)
+                continue
+            self.refusals = 0
+            if flight.screens or flight.base is not self.search.best:
                 self.winners += flight.keys
+                self.group_size += flight.screens
+                continue
+            self.search.take(accepted)
+            if self.step.once:
+                return
+            self.group_size *= 1 if self.step.batch else 2
+            self.taken.update(flight.keys if self.step.admits is not is_smaller else ())
+            self.propose()
 
-    def next_group(self) -> list[Edit]:
-        if self.winners:
-            self.waiting.appendleft(self.winners)
-            self.winners = []
+    def next_group(self) -> tuple[list[Edit], bool] | None:
+        is_settling = any(not flight.screens for flight in self.flying) and self.step.batch > 0
+        if self.winners and len(self.winners) >= self.step.batch and not is_settling:
+            self.settle()
         while self.waiting:
-            edits = [self.open[key] for key in self.waiting.popleft() if key in self.open]
-            if edits:
-                return self.proposal.combine(edits, len(edits))
-        busy = {key for flight in self.flying for key in flight.keys}
+            keys, screens = self.waiting.popleft()
+            if edits := self.still_open(keys):
+                return self.proposal.combine(edits, len(edits)), screens
+        if fresh := self.fresh_group():
+            return fresh, self.step.batch > 0
+        if self.winners and not self.flying:
+            self.settle()
+            return self.next_group()
+        return None
+
+    def settle(self) -> None:
+        self.waiting.appendleft((self.winners, False))
+        self.winners = []
+
+    def still_open(self, keys: Sequence[Hashable]) -> list[Edit]:
+        return [self.open[key] for key in keys if key in self.open]
+
+    def fresh_group(self) -> list[Edit]:
+        flying = [key for flight in self.flying for key in flight.keys]
+        busy = {*flying, *self.winners}
         fresh = [edit for key, edit in self.open.items() if key not in busy]
         if fresh and self.step.patience is not None and self.refusals >= self.step.patience:
             self.search.is_unfinished = True
             return []
-        if not self.step.likely:
-            return self.proposal.combine(fresh, self.group_size)
-        return [] if self.flying else self.proposal.combine(fresh, len(fresh))
+        if self.step.likely:
+            return [] if self.flying else self.proposal.combine(fresh, len(fresh))
+        # What is screened must go with what it will be merged with.
+        ahead = self.proposal.combine(self.still_open([*self.winners, *flying]), len(busy)) if self.step.batch else []
+        return self.proposal.combine([*ahead, *fresh], len(ahead) + self.group_size)[len(ahead) :]
 
-    def start(self, edits: Sequence[Edit]) -> None:
-        best, keys = self.search.best, [edit.key for edit in edits]
+    def start(self, edits: Sequence[Edit], screens: bool) -> None:
+        best, keys, gate = self.search.best, [edit.key for edit in edits], self.search.gate
         candidate = self.proposal.apply(edits)
         if candidate is None or not self.step.admits(candidate, best):
-            self.split(keys)
+            self.split(keys, screens)
         else:
-            self.flying.append(_Flight(keys, best, self.threads.submit(self.search.gate.accept, candidate)))
+            verdict = self.threads.submit(gate.screen if screens else gate.accept, candidate)
+            self.flying.append(_Flight(keys, best, screens, verdict))
 
-    def split(self, keys: list[Hashable]) -> None:
+    def split(self, keys: list[Hashable], screens: bool) -> None:
         if len(keys) == 1:
             self.search.refused[self.step.name, keys[0]] = self.tokens
             self.open.pop(keys[0], None)
             return
         half = len(keys) // 2
-        self.waiting.extendleft(reversed([[key] for key in keys] if len(keys) <= FEW else [keys[:half], keys[half:]]))
+        parts = [[key] for key in keys] if len(keys) <= FEW else [keys[:half], keys[half:]]
+        self.waiting.extendleft((part, screens) for part in reversed(parts))

@@ -21,6 +21,8 @@ class Needles:
             time.sleep(self.jitter.random() / 1000)
         return Accepted(launch, 0.0) if self.holds(set(launch.args)) else None
 
+    screen = accept
+
     def holds(self, args):
         return self.needles <= args
 
@@ -49,12 +51,26 @@ def test_needles_are_found_in_a_logarithm_of_the_runs(seed, likely):
     assert gate.runs < 170
 
 
-def test_two_winners_are_run_together_before_both_are_taken():
+def test_screened_edits_share_one_full_test():
+    class Counting(Needles):
+        full_tests = 0
+
+        def accept(self, launch):
+            self.full_tests += 1
+            return self.screen(launch)
+
+    gate = Counting(*map(str, range(0, 36, 2)))
+    assert set(searched(gate, 36, batch=6).best.args) == gate.needles
+    assert gate.full_tests <= 4
+
+
+@pytest.mark.parametrize("batch", [0, 6])
+def test_two_winners_are_run_together_before_both_are_taken(batch):
     class Either(Needles):
         def holds(self, args):
             return bool(args & {"0", "1"})
 
-    assert len(searched(Either(), 2).best.args) == 1
+    assert len(searched(Either(), 2, batch=batch).best.args) == 1
 
 
 def test_the_result_does_not_depend_on_which_run_ends_first():
