@@ -9,6 +9,7 @@ from minrepro.launch.launch import ENTRY
 from minrepro.launch.nodes import NodeT, Replacement, changed, expression, rewrite, transform, walk
 from minrepro.launch.trace import Seen
 from minrepro.passes.subject import Subject
+from minrepro.passes.switch import as_switch
 from minrepro.passes.syntax import (
     Definition,
     assign,
@@ -21,7 +22,6 @@ from minrepro.passes.syntax import (
     root_of,
     string_of,
 )
-from minrepro.passes.values import as_switch
 
 DEEPEST = 6  # objects made from objects; past this, None is as good a guess
 _NAMED = re.compile(r"(_M_\('[\w.]+'\))?[\w.]+")

@@ -6,10 +6,19 @@ import re
 from collections.abc import Iterator
 
 from minrepro.launch.edit import Edit
-from minrepro.launch.nodes import expression, origin_of, walk
+from minrepro.launch.nodes import origin_of, walk
 from minrepro.launch.trace import Seen
 from minrepro.passes.subject import Subject, edit
-from minrepro.passes.syntax import assigned_name, called_name, is_atom, is_literal, is_load, load, root_of
+from minrepro.passes.switch import as_switch
+from minrepro.passes.syntax import (
+    assigned_name,
+    called_name,
+    is_atom,
+    is_literal,
+    is_load,
+    root_of,
+    sets_environment,
+)
 
 LONGEST_CONSTANT = 100  # characters; a longer value is data, not a setting
 _IMMUTABLE = ("int", "float", "bool", "str", "NoneType", "tuple", "PartitionSpec", "P")
@@ -27,7 +36,7 @@ def freeze_constants(subject: Subject) -> Iterator[Edit]:
         if seen is None or not seen.is_steady or seen.has_array:
             continue
         if switch := as_switch(subject, seen):
-            if not isinstance(node, ast.Name) or node.id != switch.id:
+            if ast.unparse(node) != ast.unparse(switch) and not _sets_the_setting(subject, node):
                 yield edit(node, {node: switch})
         elif not seen.follows_control and _is_constant(subject, node, seen):
             new = subject.namer.code(seen.last)
@@ -35,13 +44,8 @@ def freeze_constants(subject: Subject) -> Iterator[Edit]:
                 yield edit(node, {node: new})
 
 
-def as_switch(subject: Subject, seen: Seen) -> ast.Name | None:
-    """The control's constant, for an expression that has its value in both variants."""
-    control, entry = subject.launch.control, subject.switch
-    if control is None or not isinstance(entry, ast.Assign) or seen.in_control is None:
-        return None
-    values = [ast.unparse(entry.value), ast.unparse(expression(control.value or "None"))]
-    return load(control.name) if [seen.last, seen.in_control.last] == values else None
+def _sets_the_setting(subject: Subject, node: ast.AST) -> bool:
+    return sets_environment(subject.scopes.piece_of[node].statement)
 
 
 def _is_constant(subject: Subject, node: ast.AST, seen: Seen) -> bool:

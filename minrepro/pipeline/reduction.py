@@ -18,6 +18,7 @@ from minrepro.passes.gains import LARGE_SHARE
 from minrepro.passes.order import Pass
 from minrepro.passes.relocate import is_standalone, relocated
 from minrepro.passes.subject import Hints, Subject
+from minrepro.passes.switch import with_switch_as_value
 from minrepro.pipeline.ledger import Ledger
 from minrepro.pipeline.observe import Observation
 from minrepro.pipeline.watching import watch
@@ -141,6 +142,7 @@ class Reduction:
         self.sweep(order.LOOSENING)
         self.trace()
         self.sweep(order.FLATTENING)
+        self.rewrite("switch", with_switch_as_value)
         self.gather()
         if is_standalone(self.search.best) and self.hints.thorough:
             self.search.sweep(Step("files", shrink_files))

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
+from minrepro.errors import MinreproError
 from minrepro.launch.launch import Launch
 from minrepro.passes.relocate import is_standalone
 from minrepro.pipeline.explain import explain
@@ -115,6 +116,11 @@ class Stages:
             self.go_back()
             self.reduction.between_rounds = lambda: None
             self.reduction.run()
+        except (Stopped, MinreproError):
+            raise
+        except Exception:  # a fault of ours must not cost the user what has been found
+            self.save(self.search.best)
+            raise
 
     def note_progress(self, accepted: Accepted) -> None:
         launch, options = accepted.launch, self.request.options

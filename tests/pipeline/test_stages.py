@@ -80,6 +80,18 @@ def test_an_import_whose_effect_a_fork_keeps_is_not_lost(tmp_path, tmp_path_fact
     assert b"ZeroDivisionError" in done.stderr
 
 
+def test_a_control_that_adds_a_setting_ends_as_that_settings_value(tmp_path):
+    text = """
+        import argparse
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--kernel", default="flash")
+        args = parser.parse_args()
+        print(1 / {"flash": 0, "dense": 1}[args.kernel])
+    """
+    _, script = shrunk(tmp_path, text, passes_with="--kernel=dense")
+    assert 'KERNEL = "flash"  # passes with "dense"' in script and "argparse" not in script
+
+
 class WithAccelerator:
     """The local sandbox, claiming a GPU, which only the variable `ON_DEVICE` shows."""
 

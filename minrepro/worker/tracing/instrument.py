@@ -44,7 +44,7 @@ def instrument_on_compile(paths: Collection[str], new_site: NewSite) -> None:
 
 
 class _Instrumenter:
-    def __init__(self, path: str, new_site: NewSite, plain: ast.Module) -> None:
+    def __init__(self, path: str, new_site: NewSite, plain: ast.AST) -> None:
         self.path, self.new_site = path, new_site
         functions = (node for node in ast.walk(plain) if isinstance(node, ast.FunctionDef))
         self.plain_bodies = {(node.lineno, node.col_offset): node.body for node in functions}

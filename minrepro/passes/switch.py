@@ -1,0 +1,59 @@
+"""The control's switch: the one constant that the control changes."""
+
+import ast
+import re
+from dataclasses import replace
+
+from minrepro.launch.launch import Change, Launch
+from minrepro.launch.nodes import changed, expression
+from minrepro.launch.trace import Seen
+from minrepro.passes.scopes import Scopes
+from minrepro.passes.subject import Subject
+from minrepro.passes.syntax import assign, assigned_name, is_literal, load, sets_environment, substituted
+
+_PLAIN = ("int", "float", "bool", "str", "NoneType")
+
+
+def as_switch(subject: Subject, seen: Seen) -> ast.expr | None:
+    """What stands for an expression that is the control's setting, as it was read. What is derived from it is not."""
+    control, entry = subject.launch.control, subject.switch
+    if control is None or not isinstance(entry, ast.Assign) or seen.in_control is None or not seen.follows_control:
+        return None
+    failing, passing = ast.unparse(entry.value), ast.unparse(expression(control.value or "None"))
+    read = [seen.last, seen.in_control.last]
+    if read == [failing, passing]:
+        return load(control.name)
+    # The switch only says whether a setting is given. One of the two values is then a default, which it doesn't know.
+    givers = [ast.unparse(node) for node in subject.tree.body if sets_environment(node)]
+    lists = (re.findall(rf"(\[[^][]*\]) if {control.name} ", text) or [text] for text in givers if control.name in text)
+    given = "".join(text for found in lists for text in found)
+    is_given = any(re.search(rf"[=']{re.escape(value.strip(chr(39)))}'", given, re.IGNORECASE) for value in read)
+    is_flag = sorted(read) == ["False", "True"] and seen.count == 1 and "--" in given
+    if {failing, passing} != {"True", "False"} or seen.type_name not in _PLAIN or not (is_given or is_flag):
+        return None
+    when_on, when_off = read if failing == "True" else read[::-1]
+    return ast.IfExp(load(control.name), expression(when_on), expression(when_off))
+
+
+def with_switch_as_value(launch: Launch) -> Launch | None:
+    """`KERNEL = "flash"` in place of `SET_KERNEL = False`, once that only chooses between two literals."""
+    entry, control = launch.entry, launch.control
+    if entry is None or control is None or control.kind != "constant":
+        return None
+    scopes = Scopes(entry.tree)
+    variable = scopes.top.variables.get(control.name)
+    choices = [scopes.parent[use] for use in variable.uses] if variable else []
+    choice = choices[0] if len({ast.dump(node) for node in choices}) == 1 else None
+    if (
+        variable is None
+        or not isinstance(choice, ast.IfExp)
+        or not (is_literal(choice.body) and is_literal(choice.orelse))
+    ):
+        return None
+    switch = next(node for node in entry.tree.body if assigned_name(node) is variable.bindings[0])
+    passing, failing = (choice.body, choice.orelse) if control.value == "True" else (choice.orelse, choice.body)
+    name = control.name.removeprefix("SET_")
+    name = control.name if name in scopes.names() else name
+    body = substituted(entry.tree.body, {switch: assign(name, failing), **{node: load(name) for node in choices}})
+    modules = {**launch.modules, entry.path: entry.with_tree(changed(entry.tree, body=body))}
+    return replace(launch, modules=modules, control=Change("constant", name, ast.unparse(passing)))
