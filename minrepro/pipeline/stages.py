@@ -1,5 +1,6 @@
 """The way of a launch, once its failure is known: settings, code, verify, explain."""
 
+import math
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -31,6 +32,7 @@ from minrepro.search.size import tokens_of
 
 SAVE_AT = 0.2  # of the size of the result on disk; each save costs a cold run
 REMEMBER_AT = 0.8  # of the size of the last launch that we could go back to
+LAST_SECONDS = 1.0  # the least that an experiment is given
 EXPLAINING = 0.2  # of the time that the shrink took
 
 
@@ -185,7 +187,12 @@ class Stages:
 
         def judge(launch: Launch) -> tuple[Verdict, Trial]:
             conditions = for_scripts if is_standalone(launch) else self.command_conditions
+            left = max(deadline - self.ledger.seconds, LAST_SECONDS)
+            is_cut_short = not self.seen.trial.run.timed_out and left < (conditions.timeout or math.inf)
+            conditions = replace(conditions, timeout=left) if is_cut_short else conditions
             outcome = self.oracle.judge(launch, conditions)
+            if is_cut_short and outcome[0] is Verdict.TIMEOUT and outcome[1].run.seconds < left + 1:
+                raise Stopped  # our own deadline says nothing about the program
             if self.oracle.pin and outcome[0] is Verdict.PASSES:  # it may only fail under the other seed now
                 return self.oracle.judge(self.oracle.pin.flipped(launch), conditions)
             return outcome

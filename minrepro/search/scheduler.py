@@ -99,10 +99,12 @@ class _Sweep:
                 self.open.setdefault(edit.key, edit)
 
     def run(self) -> None:
+        # Where winners are merged anyway, more wait in line, so that one slow run does not leave the others idle.
+        window = self.search.slots() * (2 if self.step.likely or self.step.batch else 1)
         while True:
             # Runs that began before the last step are heard out first, so that their winners are retested as one.
             is_current = all(flight.base is self.search.best for flight in self.flying)
-            while is_current and len(self.flying) < self.search.slots() and (group := self.next_group()):
+            while is_current and len(self.flying) < window and (group := self.next_group()):
                 self.start(*group)
             if not self.flying:
                 return
