@@ -25,10 +25,11 @@ _REPEATED = re.compile(r"^(.+\n)(\1{4,})", re.MULTILINE)
 def title(report: Report) -> str:
     """The failure, and the setting without which it passes."""
     failure = re.sub(r"^(?:\w+\.)*(?:Xla|Jax)RuntimeError: ", "", headline(report["summary"], report["signature"]))
-    failure = re.split(r"(?<=[\w)]{3})\. ", markdown.printable(failure))[0].removesuffix(".")
+    failure = re.split(r"(?<=[\w)]{3})\. ", markdown.printable(failure))[0].rstrip(".:")
     failure = failure.replace("`", "")
     cures = [each for each in report["needed"] if each["without"] == "passes"]
-    causes = [each["what"] for each in cures if each["where"] == "script" or report["result"] == "command"]
+    chosen = (each["what"] for each in cures if each["where"] == "script" or report["result"] == "command")
+    causes = [re.sub(r" \(as .*\)$", "", what) for what in chosen]
     # That a recompile needs `jit`, or a shape error its `axis=1`, is no news.
     causes = [what for what in causes if report["signature"]["kind"] != "graphs" and not re.fullmatch(r"axis=.*", what)]
     suffix = next((f" with {what}" for what in causes if what not in failure and len(what) < TITLE_WIDTH // 2), "")
