@@ -25,6 +25,7 @@ _SOURCES = (
     parts.replace_by_part,
     parts.peel_transforms,
     values.forget_objects,
+    values.replace_models_by_arrays,
 )
 
 

@@ -53,6 +53,7 @@ LOOSENING = (
     Pass(values.replace_by_values),
     DROP_PARAMETERS,
     Pass(values.forget_objects),
+    Pass(values.replace_models_by_arrays),
     Pass(parts.peel_transforms, grows=True),
     Pass(deletion.unwrap_blocks),
     Pass(parts.replace_by_part),

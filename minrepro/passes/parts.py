@@ -35,6 +35,9 @@ def replace_by_part(subject: Subject) -> Iterator[Edit]:
                 (leaves_the_failure and is_failing_call) or _differs(subject, node, part)
             ):
                 found.append((subject.weight(part) - subject.weight(node), len(found), node, part))
+        if isinstance(node, ast.Call) and isinstance(subject.scopes.only_binding(node.func), ast.arg):
+            # A model that is handed in may matter only for the arrays that it holds.
+            found.append((-subject.weight(node), len(found), node, node.func))
     return (edit((node, part), {node: part}) for _, _, node, part in sorted(found))
 
 

@@ -134,6 +134,15 @@ def _frees_something(subject: Subject, node: ast.AST) -> bool:
     )
 
 
+def replace_models_by_arrays(subject: Subject) -> Iterator[Edit]:
+    """To JAX, one array is as good a pytree as a whole model or an optimiser's state."""
+    for node in subject.nodes if "jax" in subject.module.text else ():
+        seen = subject.trace.seen(node) if isinstance(node, ast.Call) and node not in subject.failing_path else None
+        is_tree = seen and ((seen.type_name in ("dict", "list") and seen.has_array) or not seen.is_written_out)
+        if is_tree and assigned_name(subject.scopes.parent[node]) and seen and not _IN_USE.search(seen.type_name):
+            yield edit(node, {node: subject.namer.code("_M_('jax.numpy').ones(1)")})
+
+
 def forget_objects(subject: Subject) -> Iterator[Edit]:
     """An object that nothing reads any more, such as a config whose values are frozen, becomes None."""
     found: list[tuple[int, int, ast.AST]] = []

@@ -74,3 +74,15 @@ def test_a_huge_constant_is_not_worked_out():
 def test_a_swap_is_not_split():
     text = "a, b = 1, 2\nfor _ in 'x':\n    a, b = b, a\nprint(a, b)"
     assert output_of(swept(text, folding.fold_constants, holds=lambda text: True)) == "2 1\n"
+
+
+def test_a_model_that_only_holds_arrays_becomes_one(sandbox):
+    text = """
+        class Model:
+            pass
+        jax = None
+        model = Model()
+        print(model is None, jax)
+    """
+    result = swept(text, values.replace_models_by_arrays, sandbox=sandbox, holds=lambda text: True, grows=True)
+    assert "model = jnp.ones(1)" in result and "class" not in result
