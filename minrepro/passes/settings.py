@@ -12,7 +12,7 @@ Choose = Callable[[Setting], bool]
 
 # Flags whose usual purpose is a shorter compile. They go last, since every run is slower without them.
 _SPEEDS_UP = re.compile(r"optimization_level|disable_most_optimizations|disable_expensive_passes")
-_LENGTH = re.compile(r"(steps?|epochs?|iters?|iterations)$", re.IGNORECASE)
+_LENGTH = re.compile(r"(?:^|[-.]|(?:num|max|train|total|\bn)_)(steps|epochs|iters|iterations)$", re.IGNORECASE)
 
 
 def speeds_up(setting: Setting) -> bool:

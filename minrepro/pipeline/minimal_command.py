@@ -12,9 +12,10 @@ from minrepro.search.scheduler import Search, Step
 
 
 def shrink_settings(search: Search, keep: Sequence[re.Pattern[str]], *, runs_to_the_end: bool) -> Launch:
-    """Leaves the minimal command in `search`, and returns it as it was while it still had the flags that speed it up.
+    """Leaves the minimal command in `search`, and returns it as it was while it still had what keeps its runs short.
 
-    Where the program `runs_to_the_end`, its length is lowered first and dropped last: the default may be days.
+    The number of steps is lowered first and dropped last: by default, a candidate that passes may train for days. Where
+    the failing program itself `runs_to_the_end`, it stays.
     """
     swappable = swappable_files(search.best)
 
@@ -26,13 +27,12 @@ def shrink_settings(search: Search, keep: Sequence[re.Pattern[str]], *, runs_to_
         return search.sweep(Step(find, lambda launch: find(launch, is_free), likely, admits=lambda new, old: True))
 
     def is_ordinary(setting: Setting) -> bool:
-        return not speeds_up(setting) and not (runs_to_the_end and sets_length(setting))
+        return not speeds_up(setting) and not sets_length(setting)
 
     def is_typed(setting: Setting) -> bool:
         return setting.path is None and is_ordinary(setting)
 
-    if runs_to_the_end:
-        sweep(lower_numbers, lambda setting: sets_length(setting) and setting.path is None)
+    sweep(lower_numbers, lambda setting: sets_length(setting) and setting.path is None)
     sweep(drop_settings, is_typed, likely=True)
     if sweep(drop_related_settings, is_typed):
         search.refused.clear()
@@ -40,5 +40,7 @@ def shrink_settings(search: Search, keep: Sequence[re.Pattern[str]], *, runs_to_
     sweep(lower_numbers, is_typed)
     quick = search.best
     sweep(drop_settings, lambda setting: setting.path is not None and is_ordinary(setting), likely=True)
-    sweep(drop_settings, speeds_up, likely=True)
+    sweep(
+        drop_settings, lambda setting: speeds_up(setting) or (sets_length(setting) and not runs_to_the_end), likely=True
+    )
     return quick

@@ -53,6 +53,7 @@ class Stages:
         self.verifier = Verifier(seen)
         self.cpu = CpuAttempts(self.oracle, seen.environment or {})
         self.command, self.command_trial = seen.launch, seen.trial
+        self.quick_command = seen.launch  # experiments are made on this, since those that pass end soon
         self.command_conditions = self.runner.conditions
         self.reduction: Reduction | None = None
         self.saved: Verified | None = None
@@ -79,7 +80,9 @@ class Stages:
     def settings(self) -> None:
         self.ledger.begin("settings")
         self.cpu.try_again(self.search, tokens_of(self.search.best))
-        quick = shrink_settings(self.search, self.keep, runs_to_the_end=self.seen.trial.run.status == 0)
+        quick = self.quick_command = shrink_settings(
+            self.search, self.keep, runs_to_the_end=self.seen.trial.run.status == 0
+        )
         self.command_conditions = self.runner.conditions
         self.verify_command([self.search.best, quick])
         self.search.best = quick
@@ -203,7 +206,7 @@ class Stages:
         script = self.saved.launch if self.saved else None
         signature = self.oracle.signature
         return explain(
-            self.seen.launch, self.command, script, signature, try_all, lambda: deadline - self.ledger.seconds
+            self.seen.launch, self.quick_command, script, signature, try_all, lambda: deadline - self.ledger.seconds
         )
 
     def save_draft(self) -> None:
