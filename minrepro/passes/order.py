@@ -63,6 +63,7 @@ FLATTENING = (
     Pass(parameters.drop_fields, likely=True),
     DROP_PARAMETERS,
     Pass(parameters.drop_tuple_items),
+    Pass(values.unpack_values, grows=True),
     Pass(classes.merge_base_classes, grows=True),
     Pass(classes.dissolve_classes, grows=True, gentle=True),
     Pass(deletion.drop_unused),

@@ -11,6 +11,7 @@ from minrepro.launch.trace import Seen
 from minrepro.passes.subject import Subject, edit
 from minrepro.passes.switch import as_switch
 from minrepro.passes.syntax import (
+    assign,
     assigned_name,
     called_name,
     is_atom,
@@ -132,6 +133,19 @@ def _frees_something(subject: Subject, node: ast.AST) -> bool:
     return (
         not plainly or len(variable.bindings) > 1 or subject.scopes.parent[variable.bindings[0]] in subject.failing_path
     )
+
+
+def unpack_values(subject: Subject) -> Iterator[Edit]:
+    """`q, k, v = split(x)` becomes an array for each name, which unties their sizes from that of `x`."""
+    for node in subject.statements:
+        if not (isinstance(node, ast.Assign) and isinstance(node.value, ast.Call)) or node in subject.failing_path:
+            continue
+        targets = node.targets[0].elts if isinstance(node.targets[0], ast.Tuple) else []
+        variables = [subject.scopes.variable[target] for target in targets if isinstance(target, ast.Name)]
+        seen = {variable.name: _usable(subject, variable.uses[0]) for variable in variables if variable.uses}
+        arrays = {name: it.last for name, it in seen.items() if it and it.has_array and not it.follows_control}
+        if arrays and len(arrays) == len(seen):
+            yield edit(node, {node: [assign(name, subject.namer.code(source)) for name, source in arrays.items()]})
 
 
 def replace_models_by_arrays(subject: Subject) -> Iterator[Edit]:

@@ -86,3 +86,14 @@ def test_a_model_that_only_holds_arrays_becomes_one(sandbox):
     """
     result = swept(text, values.replace_models_by_arrays, sandbox=sandbox, holds=lambda text: True, grows=True)
     assert "model = jnp.ones(1)" in result and "class" not in result
+
+
+@pytest.mark.slow
+def test_the_parts_of_a_split_become_arrays_of_their_own(sandbox):
+    text = """
+        import numpy as np
+        q, k, v = np.split(np.ones(6), 3)
+        print(q + v)
+    """
+    result = swept(text, values.unpack_values, sandbox=sandbox, grows=True)
+    assert result == "import numpy as np\nq = np.ones(2)\nv = np.ones(2)\nprint(q + v)\n"
