@@ -13,7 +13,9 @@ from minrepro.search.scheduler import Search, Step
 KEY_PATIENCE = 16  # keys in a row that can't go; such a program has no defaults, and needs every key that it names
 
 
-def shrink_settings(search: Search, keep: Sequence[re.Pattern[str]], *, runs_to_the_end: bool) -> Launch:
+def shrink_settings(
+    search: Search, keep: Sequence[re.Pattern[str]], has_time: Callable[[], bool], *, runs_to_the_end: bool
+) -> Launch:
     """Leaves the minimal command in `search`, and returns it as it was while it still had what keeps its runs short.
 
     The number of steps is lowered first and dropped last: by default, a candidate that passes may train for days. Where
@@ -28,7 +30,9 @@ def shrink_settings(search: Search, keep: Sequence[re.Pattern[str]], *, runs_to_
             is_kept = any(pattern.search(setting.label) for pattern in keep)
             return choose(setting) and not is_kept and (setting.path is None or setting.path in swappable)
 
-        return search.sweep(Step(find, lambda launch: find(launch, is_free), likely, lambda new, old: True, patience))
+        return search.sweep(
+            Step(find, lambda launch: find(launch, is_free), likely, lambda new, old: has_time(), patience)
+        )
 
     def is_ordinary(setting: Setting) -> bool:
         return not speeds_up(setting) and not sets_length(setting)

@@ -33,6 +33,7 @@ from minrepro.search.size import tokens_of
 SAVE_AT = 0.2  # of the size of the result on disk; each save costs a cold run
 REMEMBER_AT = 0.8  # of the size of the last launch that we could go back to
 LAST_SECONDS = 1.0  # the least that an experiment is given
+SETTINGS_SHARE = 0.4  # of a budget, so that there is time left for a script
 EXPLAINING = 0.2  # of the time that the shrink took
 
 
@@ -80,8 +81,13 @@ class Stages:
     def settings(self) -> None:
         self.ledger.begin("settings")
         self.cpu.try_again(self.search, tokens_of(self.search.best))
+        options = self.request.options
+        deadline = options.budget * SETTINGS_SHARE if options.budget and options.only is None else math.inf
         quick = self.quick_command = shrink_settings(
-            self.search, self.keep, runs_to_the_end=self.seen.trial.run.status == 0
+            self.search,
+            self.keep,
+            lambda: self.ledger.seconds < deadline,
+            runs_to_the_end=self.seen.trial.run.status == 0,
         )
         self.command_conditions = self.runner.conditions
         self.verify_command([self.search.best, quick])

@@ -55,8 +55,11 @@ class Channel:
             if not waiting:
                 return None
             line += self.socket.recv(waiting.find(b"\n") + 1 or len(waiting))
-        message: Message = json.loads(line)
-        return message
+        try:  # a damaged candidate may have written to this descriptor
+            message: Message = json.loads(line[max(line.find(b'{"'), 0) :])
+        except ValueError:
+            return self.receive()
+        return message if isinstance(message, dict) else self.receive()
 
     def send_files(self, tag: bytes, descriptors: Sequence[int]) -> None:
         socket.send_fds(self.socket, [tag], descriptors)

@@ -68,8 +68,8 @@ def test_what_is_pinned_stays(project, out):
 
 
 def test_the_budget_ends_with_a_result_that_fails(project, out):
-    write(project, {"data.py": "import time\ntime.sleep(0.4)\n" + FILES["data.py"]})
-    done = minrepro(project, "shrink", "--out", out, "--budget", "2s", "--json", "--", *COMMAND)
+    write(project, {"data.py": "import time\ntime.sleep(2)\n" + FILES["data.py"]})
+    done = minrepro(project, "shrink", "--out", out, "--budget", "9s", "--json", "--", *COMMAND)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["stopped"] == "budget"
     assert "minrepro resume" in done.stderr

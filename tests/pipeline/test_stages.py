@@ -105,11 +105,14 @@ class WithAccelerator:
 
     def run(self, job):
         self.on_device += not job.on_cpu
-        return self.real.run(job if job.on_cpu else replace(job, env={**job.env, "ON_DEVICE": "1"}))
+        env = {name: value for name, value in job.env.items() if name != "ON_DEVICE"}
+        return self.real.run(replace(job, env=env if job.on_cpu else {**env, "ON_DEVICE": "1"}))
 
 
 @pytest.mark.parametrize(
-    ("divisor", "on_cpu"), [("0", "fails"), ("'ON_DEVICE' not in os.popen('env').read()", "passes")]
+    ("divisor", "on_cpu"),
+    [("0", "fails"), ("'ON_DEVICE' not in os.popen('env').read()", "passes")],
+    ids=["anywhere", "there"],
 )
 def test_the_search_leaves_the_accelerator_if_the_failure_does(tmp_path, monkeypatch, divisor, on_cpu):
     opened, real = [], pipeline.open_sandbox

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 CASE = Path(__file__).parents[2] / "corpus/keyword_spotter"
-BUDGETS = ("60s", "300s")  # on a busy machine the first may not even confirm the failure
+BUDGETS = ("120s", "300s")  # on a busy machine the first may not even confirm the failure
 
 
 def shrink_corpus_case(folder, *flags):

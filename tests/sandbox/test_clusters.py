@@ -70,7 +70,10 @@ def test_a_worker_that_slurm_takes_back_is_replaced(slurm_variables, tmp_path):
         (first,) = queue()
         subprocess.run(["scancel", first], check=True)
         assert run.result().fault
-        assert printed(sandbox.run(script(tmp_path, "import os; print(os.environ['SLURM_JOB_ID'])"))) != first
+        # The next run may still reach the worker as it dies. That is a fault too, which the search repeats.
+        job = script(tmp_path, "import os; print(os.environ['SLURM_JOB_ID'])")
+        later = next(run for run in (sandbox.run(job) for _ in range(3)) if not run.fault)
+        assert printed(later) != first
 
 
 def test_no_allocation_outlives_a_killed_owner(slurm_variables, tmp_path):

@@ -79,5 +79,8 @@ def _torch_xla_devices() -> dict[str, Any]:
         return {}
     devices = native._xla_get_all_runtime_devices()
     backend = devices[0].partition(":")[0].lower()
-    kind = native._xla_device_kind() if hasattr(native, "_xla_device_kind") else backend
+    try:
+        kind = native._xla_device_kind(devices[0])
+    except (AttributeError, RuntimeError):  # private, and it changes between releases
+        kind = backend
     return {"backend": backend, "device_kind": kind, "device_count": len(devices)}
