@@ -57,6 +57,7 @@ class Run:
     exceeded: str | None = None  # the limit that ended it: memory, output, processes or disk
     peak_memory: int = 0
     fault: str | None = None
+    cpu_seconds: float = 0.0
 
     def of_kind(self, kind: str) -> list[Event]:
         return [event for event in self.events if event["kind"] == kind]

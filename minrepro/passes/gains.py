@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from minrepro.launch.edit import Edit
 from minrepro.launch.nodes import walk
-from minrepro.passes import deletion, parts, values
+from minrepro.passes import deletion, fields, parts, values
 from minrepro.passes.cleanup import Liveness, Need, attribute_needs, needs_of
 from minrepro.passes.scopes import Piece
 from minrepro.passes.subject import Subject
@@ -18,6 +18,7 @@ SECOND_CHOICE = 0.7
 WEIGHED = 400  # edits of each pass, which has put its likeliest first
 
 _SOURCES = (
+    fields.prune_trees,
     values.replace_by_values,
     deletion.delete_statements,
     deletion.delete_uses,

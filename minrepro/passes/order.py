@@ -7,6 +7,7 @@ from minrepro.launch.edit import Edit
 from minrepro.passes import (
     classes,
     deletion,
+    fields,
     folding,
     gains,
     inlining,
@@ -49,6 +50,7 @@ DROP_PARAMETERS = Pass(parameters.drop_parameters, likely=True)
 STRIDING = (Pass(gains.take_large_steps, patience=60), DROP_PARAMETERS, FREEZING[-1])
 
 LOOSENING = (
+    Pass(fields.prune_trees),
     Pass(deletion.delete_statements),
     Pass(values.replace_by_values),
     DROP_PARAMETERS,
@@ -60,7 +62,7 @@ LOOSENING = (
 )
 
 FLATTENING = (
-    Pass(parameters.drop_fields, likely=True),
+    Pass(fields.drop_fields, likely=True),
     DROP_PARAMETERS,
     Pass(parameters.drop_tuple_items),
     Pass(values.unpack_values, grows=True),
@@ -70,7 +72,7 @@ FLATTENING = (
     Pass(inlining.inline_functions, likely=True),
     Pass(inlining.inline_variables, likely=True),
     FOLD,
-    Pass(parameters.unbox_fields),
+    Pass(fields.unbox_fields),
     Pass(sizes.drop_mesh_axes),
     Pass(sizes.drop_rows),
     Pass(deletion.delete_items),

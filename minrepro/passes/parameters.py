@@ -1,12 +1,10 @@
-"""Passes that drop one thing at its definition and at every use together: a parameter, a field, a tuple's item."""
+"""Passes that drop one thing at its definition and at every use together: a parameter, or a tuple's item."""
 
 import ast
-from collections import defaultdict
 from collections.abc import Iterator
 
 from minrepro.launch.edit import Edit
-from minrepro.launch.nodes import Replacement, changed, transform
-from minrepro.passes.renaming import rewritten_throughout
+from minrepro.launch.nodes import Replacement, changed
 from minrepro.passes.subject import Subject, edit
 from minrepro.passes.syntax import (
     Function,
@@ -17,7 +15,6 @@ from minrepro.passes.syntax import (
     last_name,
     parameters_of,
     positional_parameters,
-    string_of,
     without,
 )
 
@@ -73,9 +70,9 @@ def _call_sites(subject: Subject, function: ast.FunctionDef | ast.Lambda) -> lis
     scopes = subject.scopes
     owner = scopes.parent[function]
     if isinstance(function, ast.Lambda):
-        return list(_flow(subject, function, 0, DEEPEST_FLOW))
+        return list(calls_reached(subject, function, 0))
     if not isinstance(owner, ast.ClassDef):
-        return [site for use in scopes.variable[function].uses for site in _flow(subject, use, 0, DEEPEST_FLOW)]
+        return [site for use in scopes.variable[function].uses for site in calls_reached(subject, use, 0)]
     starts: list[ast.AST] = list(_attribute_loads(subject, function.name)) if function.name != "__init__" else []
     class_uses = scopes.variable[owner].uses
     if function.name == "__init__":
@@ -85,14 +82,14 @@ def _call_sites(subject: Subject, function: ast.FunctionDef | ast.Lambda) -> lis
             node for node in subject.nodes if (seen := subject.trace.seen(node)) and seen.type_name == owner.name
         ]
         starts += [parent for use in class_uses if last_name(parent := scopes.parent[use]) == "apply"]
-    return [site for start in starts for site in _flow(subject, start, 1, DEEPEST_FLOW)]
+    return [site for start in starts for site in calls_reached(subject, start, 1)]
 
 
 def _attribute_loads(subject: Subject, name: str) -> Iterator[ast.AST]:
     return (node for node in subject.nodes if isinstance(node, ast.Attribute) and node.attr == name and is_load(node))
 
 
-def _flow(subject: Subject, node: ast.AST, first: int, depth: int) -> Iterator[Site]:
+def calls_reached(subject: Subject, node: ast.AST, first: int, depth: int = DEEPEST_FLOW) -> Iterator[Site]:
     """The calls that the function which `node` stands for may reach."""
     scopes = subject.scopes
     parent = scopes.parent[node]
@@ -113,62 +110,7 @@ def _flow(subject: Subject, node: ast.AST, first: int, depth: int) -> Iterator[S
     elif isinstance(parent, ast.Return) and isinstance(maker := scopes.scope_at[parent].node, ast.FunctionDef):
         onward = [(scopes.parent[use], first) for use in scopes.variable[maker].uses]
     for other, other_first in onward if depth else ():
-        yield from _flow(subject, other, other_first, depth - 1)
-
-
-def _fields(subject: Subject) -> dict[str, Changes]:
-    """For each name, what would remove it as a keyword, a key, a field and an item of a list of names."""
-    found: dict[str, Changes] = defaultdict(dict)
-    for node in subject.nodes:
-        if isinstance(node, ast.keyword) and node.arg:
-            found[node.arg][node] = ()
-        elif isinstance(node, ast.AnnAssign) and isinstance(subject.scopes.parent[node], ast.ClassDef):
-            found[last_name(node.target)].update(dict.fromkeys([node, *_positional_values(subject, node)], ()))
-        elif isinstance(node, ast.Dict):
-            for key, value in zip(node.keys, node.values, strict=True):
-                if key and (name := string_of(key)):
-                    found[name].update({key: (), value: ()})
-        elif isinstance(node, ast.Tuple | ast.List | ast.Set):
-            for item in node.elts:
-                if name := string_of(item):
-                    found[name][item] = ()
-    return found
-
-
-def _positional_values(subject: Subject, field: ast.AnnAssign) -> list[ast.expr]:
-    owner = subject.scopes.parent[field]
-    assert isinstance(owner, ast.ClassDef)
-    index = [statement for statement in owner.body if isinstance(statement, ast.AnnAssign)].index(field)
-    sites = (site for use in subject.scopes.variable[owner].uses for site, _ in _flow(subject, use, 0, DEEPEST_FLOW))
-    return [argument for site in sites for argument in site.args[index : index + 1]]
-
-
-def drop_fields(subject: Subject) -> Iterator[Edit]:
-    read = {node.attr for node in subject.nodes if isinstance(node, ast.Attribute)}
-    for name, changes in _fields(subject).items():
-        if len(changes) > 1 and name not in read:
-            yield edit(name, changes)
-
-
-def unbox_fields(subject: Subject) -> Iterator[Edit]:
-    """A record or a dict becomes the one field of it that is read."""
-    for name in _fields(subject):
-
-        def unboxed(node: ast.AST, name: str = name) -> ast.expr | None:
-            inner = None
-            if (isinstance(node, ast.Attribute) and node.attr == name and is_load(node)) or (
-                isinstance(node, ast.Subscript) and string_of(node.slice) == name
-            ):
-                inner = node.value
-            elif isinstance(node, ast.Dict):
-                inner = next((v for k, v in zip(node.keys, node.values, strict=True) if string_of(k) == name), None)
-            elif isinstance(node, ast.Call) and last_name(node.func)[:1].isupper():
-                inner = next((keyword.value for keyword in node.keywords if keyword.arg == name), None)
-            return inner and transform(inner, unboxed)
-
-        changes = {node: new for node in subject.nodes if (new := unboxed(node))}
-        if {isinstance(node, ast.Dict | ast.Call) for node in changes} == {True, False}:
-            yield edit(name, {subject.tree: rewritten_throughout(subject.tree, dict(changes))})
+        yield from calls_reached(subject, other, other_first, depth - 1)
 
 
 def drop_tuple_items(subject: Subject) -> Iterator[Edit]:

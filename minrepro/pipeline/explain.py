@@ -9,7 +9,6 @@ from minrepro.launch.settings import Setting, read_settings, with_settings
 from minrepro.pipeline import hlo
 from minrepro.pipeline.variants import Number, Removal, numbers, removals
 from minrepro.predicates.base import Signature, Trial, Verdict
-from minrepro.predicates.describe import describe
 from minrepro.report.document import is_script
 from minrepro.report.model import PASSES, Explanation, Needed, Place, Threshold
 from minrepro.search.runner import Stopped
@@ -29,12 +28,14 @@ def explain(
     signature: Signature,
     try_all: TryAll,
     seconds_left: Callable[[], float],
+    before_showing: Launch | None = None,
 ) -> Explanation:
     """Cheap and telling experiments come first, and what is known when time is up, or `Stopped` is raised, is kept.
 
     `try_all` gives one verdict for each launch; for a flaky failure it has to repeat runs before it says PASSES.
+    What `script` has only to show its failure, and did not have `before_showing`, is left alone.
     """
-    lab = _Experiments(try_all, seconds_left)
+    lab = _Experiments(signature, try_all, seconds_left)
     if script and not is_script(script):
         script = None
     settings = read_settings(command)
@@ -43,10 +44,11 @@ def explain(
     complete = False
     with suppress(Stopped):
         if script:
-            lab.remove(removals(script), "script")
+            own = {each.what for each in removals(before_showing or script)}
+            lab.remove([each for each in removals(script) if each.what in own], "script")
             lab.remove(_without(script, [it for it in read_settings(script) if it.path is None]), "script")
             lab.bisect(numbers(script)[:MOST_NUMBERS], "script")
-            lab.dump_hlo(script, signature)
+            lab.dump_hlo(script)
         lab.remove(_without(command, typed), "command")
         lab.remove(_without(command, keys[:BATCH]), "command")
         lab.work_around(original, typed)
@@ -65,7 +67,8 @@ def explain(
 
 
 class _Experiments:
-    def __init__(self, try_all: TryAll, seconds_left: Callable[[], float]) -> None:
+    def __init__(self, signature: Signature, try_all: TryAll, seconds_left: Callable[[], float]) -> None:
+        self._signature = signature
         self._try_all = try_all
         self._seconds_left = seconds_left
         self._longest_run = 0.0
@@ -80,7 +83,7 @@ class _Experiments:
             batch = removals[start : start + BATCH]
             for removal, (verdict, trial) in zip(batch, self._run([each.launch for each in batch]), strict=True):
                 if verdict is not Verdict.SAME:
-                    self.needed.append(Needed(removal.what, outcome(verdict, trial), where))
+                    self.needed.append(Needed(removal.what, outcome(self._signature, verdict, trial), where))
                 elif where == "script":
                     self.harmless.append(removal.what)
 
@@ -101,13 +104,13 @@ class _Experiments:
         found = (theirs.get(f"{it.id},{it.value}") or theirs.get(it.id) for it in settings if it.label in cures)
         tried = _without(original, [it for it in found if it][: MOST_WORKAROUNDS - len(self.workarounds)])
         if tried and self._seconds_left() > self._longest_run:
-            verdicts = self._run([each.launch for each in tried])
-            passing = (each for each, (verdict, _) in zip(tried, verdicts, strict=True) if verdict is Verdict.PASSES)
+            outcomes = (outcome(self._signature, *it) for it in self._run([each.launch for each in tried]))
+            passing = (each for each, result in zip(tried, outcomes, strict=True) if result == PASSES)
             self.workarounds += [f"remove {each.what}" for each in passing]
 
-    def dump_hlo(self, script: Launch, signature: Signature) -> None:
+    def dump_hlo(self, script: Launch) -> None:
         ((verdict, trial),) = self._run([script])
-        if verdict is Verdict.SAME and hlo.concerns_compiler(signature.facts(trial)):
+        if verdict is Verdict.SAME and hlo.concerns_compiler(self._signature.facts(trial)):
             ((_, dumped),) = self._run([hlo.dumping(script)])
             if dumped.run.status == trial.run.status:
                 self.dumps = hlo.failing_module(dumped.run.stdout, stopped_there=trial.run.status != 0)
@@ -137,13 +140,14 @@ class _Experiments:
         return results
 
 
-def outcome(verdict: Verdict, trial: Trial) -> str:
-    """The word "passes" is kept for runs that do."""
+def outcome(signature: Signature, verdict: Verdict, trial: Trial) -> str:
+    """The word "passes" is kept for runs that pass by doing the work. Turning the profiler off cures no profile."""
     if verdict is Verdict.PASSES:
-        return PASSES
+        return PASSES if signature.does_the_work(trial) else f"skips the work: {signature.describe(trial)}"
     if verdict is Verdict.TIMEOUT:
         return "times out"
-    return "fails otherwise" + ("" if trial.run.status == 0 else f": {describe(trial.run)}")
+    described = signature.describe(trial)
+    return "fails otherwise" + ("" if described == PASSES else f": {described}")
 
 
 def _without(launch: Launch, settings: Sequence[Setting]) -> list[Removal]:

@@ -5,6 +5,7 @@ import sys
 import time
 
 from minrepro.launch.launch import Launch
+from minrepro.launch.run import Run
 from minrepro.launch.settings import read_settings
 from minrepro.pipeline.progress import Observer, Progress
 from minrepro.report.model import Point, Resources, Stage
@@ -21,7 +22,7 @@ class Ledger:
         self.points: list[Point] = []
         self.runs = 0
         self._started = time.monotonic()
-        self._cpu_before = _cpu_seconds(resource.RUSAGE_SELF), _cpu_seconds(resource.RUSAGE_CHILDREN)
+        self._cpu_before, self._cpu_of_runs = time.process_time(), 0.0
         self.stage, self._since = "observe", Stage(0, 0.0)
         self._tokens = self._settings = 0
 
@@ -41,8 +42,9 @@ class Ledger:
         self.stage, self._since = stage, now
         self.show()
 
-    def count_run(self) -> None:
+    def count_run(self, run: Run) -> None:
         self.runs += 1
+        self._cpu_of_runs += run.cpu_seconds
         self.show()
 
     def measure(self, launch: Launch) -> None:
@@ -55,13 +57,6 @@ class Ledger:
         self.observer.progress(Progress(self.stage, self._tokens, self._settings, self.runs, self.seconds))
 
     def resources(self) -> Resources:
-        """The workers' time counts once they have ended."""
-        own = _cpu_seconds(resource.RUSAGE_SELF) - self._cpu_before[0]
-        workers = _cpu_seconds(resource.RUSAGE_CHILDREN) - self._cpu_before[1]
+        own = time.process_time() - self._cpu_before
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Resources(own, own + workers, peak)
-
-
-def _cpu_seconds(who: int) -> float:
-    usage = resource.getrusage(who)
-    return usage.ru_utime + usage.ru_stime
+        return Resources(own, own + self._cpu_of_runs, peak)

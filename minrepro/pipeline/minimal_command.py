@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from minrepro.launch.edit import Proposal
 from minrepro.launch.launch import Launch
+from minrepro.launch.run import Run
 from minrepro.launch.settings import Setting
 from minrepro.passes.settings import Choose, drop_related_settings, drop_settings, lower_numbers, sets_length, speeds_up
 from minrepro.report.command import swappable_files
@@ -13,50 +14,75 @@ from minrepro.search.scheduler import Search, Step
 KEY_PATIENCE = 16  # keys in a row that can't go; such a program has no defaults, and needs every key that it names
 
 
-def shrink_settings(
-    search: Search, keep: Sequence[re.Pattern[str]], has_time: Callable[[], bool], *, runs_to_the_end: bool
-) -> Launch:
-    """Leaves the minimal command in `search`, and returns it as it was while it still had what keeps its runs short.
+class Settings:
+    """Shortcuts are what keeps runs short: the number of steps, and flags for a quicker compile.
 
-    The number of steps is lowered first and dropped last: by default, a candidate that passes may train for days. Where
-    the failing program itself `runs_to_the_end`, it stays.
+    They are lowered first and dropped last: by default, a candidate that passes may train for days. Where the
+    `original` run went on to its end, the number of steps stays.
     """
-    swappable = swappable_files(search.best)
 
-    def sweep(
-        find: Callable[[Launch, Choose], Proposal], choose: Choose, likely: bool = False, patience: int | None = None
-    ) -> bool:
+    def __init__(
+        self, search: Search, keep: Sequence[re.Pattern[str]], has_time: Callable[[], bool], original: Run
+    ) -> None:
+        self._search, self._keep, self._has_time = search, keep, has_time
+        self._runs_to_the_end = original.status == 0
+        self._swappable = swappable_files(search.best)
+
+    def shrink(self) -> Launch:
+        """Returns the command as it was before its config files were shrunk."""
+        search = self._search
+        self._sweep(lower_numbers, lambda setting: sets_length(setting) and setting.path is None)
+        self._sweep(drop_settings, _is_typed, likely=True)
+        if self._sweep(drop_related_settings, _is_typed):
+            search.refused.clear()
+            self._sweep(drop_settings, _is_typed)
+        self._sweep(lower_numbers, _is_typed)
+        quick = search.best
+        texts = (module.text for module in quick.modules.values() if self._swappable)
+        words = {word for text in texts for word in re.findall(r"\w+", text)}
+        self._sweep(drop_settings, lambda key: _is_key(key) and key.name.rpartition(".")[2] not in words, likely=True)
+        self._sweep(drop_settings, lambda key: _is_key(key) and _is_ordinary(key), patience=KEY_PATIENCE)
+        return quick
+
+    def without_shortcuts(self) -> Launch:
+        """Not yet run."""
+        best = self._search.best
+        proposal = drop_settings(best, self._free(self._is_shortcut))
+        return (proposal.apply(proposal.edits) if proposal.edits and self._has_time() else None) or best
+
+    def drop_shortcuts(self) -> None:
+        self._sweep(drop_settings, self._is_shortcut, likely=True)
+
+    def _is_shortcut(self, setting: Setting) -> bool:
+        return speeds_up(setting) or (sets_length(setting) and not self._runs_to_the_end)
+
+    def _free(self, choose: Choose) -> Choose:
         def is_free(setting: Setting) -> bool:
-            is_kept = any(pattern.search(setting.label) for pattern in keep)
-            return choose(setting) and not is_kept and (setting.path is None or setting.path in swappable)
+            is_kept = any(pattern.search(setting.label) for pattern in self._keep)
+            return choose(setting) and not is_kept and (setting.path is None or setting.path in self._swappable)
 
-        return search.sweep(
-            Step(find, lambda launch: find(launch, is_free), likely, lambda new, old: has_time(), patience)
+        return is_free
+
+    def _sweep(
+        self,
+        find: Callable[[Launch, Choose], Proposal],
+        choose: Choose,
+        likely: bool = False,
+        patience: int | None = None,
+    ) -> bool:
+        free = self._free(choose)
+        return self._search.sweep(
+            Step(find, lambda launch: find(launch, free), likely, lambda new, old: self._has_time(), patience)
         )
 
-    def is_ordinary(setting: Setting) -> bool:
-        return not speeds_up(setting) and not sets_length(setting)
 
-    def is_typed(setting: Setting) -> bool:
-        return setting.path is None and is_ordinary(setting)
+def _is_ordinary(setting: Setting) -> bool:
+    return not speeds_up(setting) and not sets_length(setting)
 
-    sweep(lower_numbers, lambda setting: sets_length(setting) and setting.path is None)
-    sweep(drop_settings, is_typed, likely=True)
-    if sweep(drop_related_settings, is_typed):
-        search.refused.clear()
-        sweep(drop_settings, is_typed)
-    sweep(lower_numbers, is_typed)
-    quick = search.best
-    words = (
-        {word for module in quick.modules.values() for word in re.findall(r"\w+", module.text)} if swappable else set()
-    )
 
-    def is_named_in_code(setting: Setting) -> bool:
-        return setting.name.rpartition(".")[2] in words
+def _is_key(setting: Setting) -> bool:
+    return setting.path is not None
 
-    sweep(drop_settings, lambda key: key.path is not None and not is_named_in_code(key), likely=True)
-    sweep(drop_settings, lambda key: key.path is not None and is_ordinary(key), patience=KEY_PATIENCE)
-    sweep(
-        drop_settings, lambda setting: speeds_up(setting) or (sets_length(setting) and not runs_to_the_end), likely=True
-    )
-    return quick
+
+def _is_typed(setting: Setting) -> bool:
+    return not _is_key(setting) and _is_ordinary(setting)

@@ -25,6 +25,8 @@ from minrepro.sandbox.choose import SandboxOptions, open_sandbox
 from minrepro.search.journal import Journal
 from minrepro.search.runner import Runner, Stopped
 
+SEARCH_SHARE = 0.85  # of a budget; the rest is for verifying and explaining
+
 
 def shrink(
     words: Sequence[str],
@@ -81,7 +83,7 @@ def _run(
     ledger = Ledger(observer)
     with closing(journal.wrap(open_sandbox(sandbox_for(command, options.sandbox), command.python))) as sandbox:
         runner = Runner(sandbox, ledger.count_run)
-        with Stopping(runner, options.budget) as stopping:
+        with Stopping(runner, options.budget and options.budget * SEARCH_SHARE) as stopping:
             try:
                 seen = observe(command, predicate, options, runner, ledger, journal)
             except Stopped:

@@ -12,27 +12,27 @@ from minrepro.pipeline.explain import explain
 from minrepro.pipeline.flakiness import SAMPLE, measure_rate
 from minrepro.pipeline.hardware import CpuAttempts
 from minrepro.pipeline.ledger import Ledger
-from minrepro.pipeline.minimal_command import shrink_settings
+from minrepro.pipeline.minimal_command import Settings
 from minrepro.pipeline.observe import Observation
 from minrepro.pipeline.reduction import Reduction
 from minrepro.pipeline.request import Request
+from minrepro.pipeline.saving import Saving
 from minrepro.pipeline.stopping import Stopping
-from minrepro.pipeline.verify import Verified, Verifier
+from minrepro.pipeline.timed_runs import TimedRuns
+from minrepro.pipeline.verify import Verifier
 from minrepro.pipeline.watching import kept_code
-from minrepro.predicates.base import Trial, Verdict
+from minrepro.predicates.base import Verdict
 from minrepro.report.command import as_written
 from minrepro.report.model import Explanation, Result
 from minrepro.report.output import write_result
 from minrepro.search import policy
 from minrepro.search.journal import Journal
-from minrepro.search.oracle import Accepted, in_parallel
+from minrepro.search.oracle import Accepted
 from minrepro.search.runner import Stopped
 from minrepro.search.scheduler import Search
 from minrepro.search.size import tokens_of
 
 SAVE_AT = 0.2  # of the size of the result on disk; each save costs a cold run
-REMEMBER_AT = 0.8  # of the size of the last launch that we could go back to
-LAST_SECONDS = 1.0  # the least that an experiment is given
 SETTINGS_SHARE = 0.4  # of a budget, so that there is time left for a script
 EXPLAINING = 0.2  # of the time that the shrink took
 
@@ -57,9 +57,7 @@ class Stages:
         self.quick_command = seen.launch  # experiments are made on this, since those that pass end soon
         self.command_conditions = self.runner.conditions
         self.reduction: Reduction | None = None
-        self.saved: Verified | None = None
-        self.saved_from: Launch | None = None  # what `saved` was made of, if it needs no more checks
-        self.way_back: list[Launch] = []
+        self.saving = Saving(self.verifier, self.save_draft)
 
     def run(self) -> Result:
         self.save_draft()
@@ -72,7 +70,7 @@ class Stages:
         with suppress(Stopped):
             self.ledger.begin("verify")
             self.verify()
-            if self.stopping.reason == "finished":
+            if self.stopping.reason != "interrupted":
                 self.ledger.begin("explain")
                 explanation = self.explain()
         self.ledger.begin("write")
@@ -83,27 +81,28 @@ class Stages:
         self.cpu.try_again(self.search, tokens_of(self.search.best))
         options = self.request.options
         deadline = options.budget * SETTINGS_SHARE if options.budget and options.only is None else math.inf
-        quick = self.quick_command = shrink_settings(
-            self.search,
-            self.keep,
-            lambda: self.ledger.seconds < deadline,
-            runs_to_the_end=self.seen.trial.run.status == 0,
-        )
+        settings = Settings(self.search, self.keep, lambda: self.ledger.seconds < deadline, self.seen.trial.run)
+        self.quick_command = settings.shrink()
         self.command_conditions = self.runner.conditions
-        self.verify_command([self.search.best, quick])
-        self.search.best = quick
+        # Without what keeps it short a run is slow, so the usual outcome is tried at once, and cold.
+        if not self.verify_command(settings.without_shortcuts()):
+            settings.drop_shortcuts()
+            self.verify_commands([self.search.best, self.quick_command])
+        self.search.best = self.quick_command
 
-    def verify_command(self, candidates: list[Launch]) -> None:
-        for launch in candidates:
-            written = as_written(self.seen.launch, launch)
+    def verify_commands(self, candidates: list[Launch]) -> None:
+        if not any(map(self.verify_command, candidates)):
+            self.ledger.note("The shorter command did not fail in a fresh process, so command.sh is the original.")
+
+    def verify_command(self, launch: Launch) -> bool:
+        written = as_written(self.seen.launch, launch)
+        verdict, trial = self.oracle.judge(written, self.verifier.cold)
+        if verdict is Verdict.PASSES and launch is self.search.best and self.turns_out_flaky(launch):
             verdict, trial = self.oracle.judge(written, self.verifier.cold)
-            if verdict is Verdict.PASSES and self.turns_out_flaky(launch):
-                verdict, trial = self.oracle.judge(written, self.verifier.cold)
-            if verdict is Verdict.SAME:
-                self.command, self.command_trial = launch, trial
-                self.save_draft()
-                return
-        self.ledger.note("The shorter command did not fail in a fresh process, so command.sh is the original.")
+        if verdict is Verdict.SAME:
+            self.command, self.command_trial = launch, trial
+            self.save_draft()
+        return verdict is Verdict.SAME
 
     def turns_out_flaky(self, launch: Launch) -> bool:
         """The first runs may all have failed by luck."""
@@ -130,96 +129,65 @@ class Stages:
         except (Stopped, MinreproError):
             raise
         except Exception:  # a fault of ours must not cost the user what has been found
-            self.save(self.search.best)
+            self.saving.save(self.search.best)
             raise
 
     def note_progress(self, accepted: Accepted) -> None:
         launch, options = accepted.launch, self.request.options
         self.ledger.measure(launch)
-        self.journal.step(self.ledger.stage, tokens := tokens_of(launch))
+        self.journal.step(self.ledger.stage, tokens_of(launch))
         if self.reduction is None:
             return
-        if not self.way_back or tokens <= tokens_of(self.way_back[-1]) * REMEMBER_AT:
-            self.way_back.append(launch)
+        self.saving.remember(launch)
         if options.timeout is None and options.failure.hang is None:  # an endless loop costs what a run now costs
             self.runner.conditions = replace(self.runner.conditions, timeout=policy.timeout_after(accepted.seconds))
 
     def between_rounds(self) -> None:
         tokens = tokens_of(self.search.best)
         self.cpu.try_again(self.search, tokens)
-        if tokens <= tokens_of(self.saved.launch if self.saved else self.command) * SAVE_AT:
+        if tokens <= tokens_of(self.saving.saved.launch if self.saving.saved else self.command) * SAVE_AT:
             self.check_cold(as_shared=False)
 
     def check_cold(self, as_shared: bool = True) -> None:
-        if not self.save(self.search.best, as_shared):
+        if not self.saving.save(self.search.best, as_shared=as_shared):
             raise _OnlyWarm
-
-    def save(self, launch: Launch, as_shared: bool = True) -> bool:
-        verified = self.verifier.verify(launch, as_shared=as_shared)
-        if verified:
-            self.saved, self.saved_from = verified, launch if as_shared else None
-            self.save_draft()
-        return verified is not None
 
     def go_back(self) -> None:
         """A forked run keeps the effects of imports that its script has lost. From here on, nothing is preloaded."""
         self.ledger.note("A step held only in a forked process. It was undone, and runs now start afresh.")
-        self.search.best = self.last_that_holds() or self.command
-        self.way_back.clear()
+        self.search.best = self.saving.go_back() or self.command
         self.search.refused.clear()
         self.runner.conditions = self.verifier.cold
-
-    def last_that_holds(self) -> Launch | None:
-        good, bad = -1, len(self.way_back)
-        while bad - good > 1:
-            middle = (good + bad) // 2
-            good, bad = (middle, bad) if self.save(self.way_back[middle]) else (good, middle)
-        return self.way_back[good] if good >= 0 else None
 
     def verify(self) -> None:
         if self.reduction is None:
             if self.stopping.reason != "finished" and self.search.best is not self.seen.launch:
-                self.verify_command([self.search.best])
+                self.verify_commands([self.search.best])
             if self.request.options.only or self.stopping.reason == "finished":
                 return
             self.reduction = Reduction(self.search, self.seen, frozenset(), self.ledger, lambda: None)
-        if self.saved_from is not self.search.best:
+        if self.saving.made_of is not self.search.best:
             self.reduction.wrap_up()
-            if not self.save(self.search.best):
-                self.last_that_holds()
-        if self.saved:
-            self.cpu.verify_on_accelerator(self.saved.launch)
+            if not self.saving.save(self.search.best):
+                self.saving.go_back()
+        if self.saving.saved:
+            self.cpu.verify_on_accelerator(self.saving.saved.launch)
 
     def explain(self) -> Explanation:
-        deadline = self.ledger.seconds * (1 + EXPLAINING)
-        for_scripts = replace(self.runner.conditions, timeout=self.seen.cold.timeout)
-
-        def judge(launch: Launch) -> tuple[Verdict, Trial]:
-            conditions = for_scripts if is_standalone(launch) else self.command_conditions
-            left = max(deadline - self.ledger.seconds, LAST_SECONDS)
-            is_cut_short = not self.seen.trial.run.timed_out and left < (conditions.timeout or math.inf)
-            conditions = replace(conditions, timeout=left) if is_cut_short else conditions
-            outcome = self.oracle.judge(launch, conditions)
-            if is_cut_short and outcome[0] is Verdict.TIMEOUT and outcome[1].run.seconds < left + 1:
-                raise Stopped  # our own deadline says nothing about the program
-            if self.oracle.pin and outcome[0] is Verdict.PASSES:  # it may only fail under the other seed now
-                return self.oracle.judge(self.oracle.pin.flipped(launch), conditions)
-            return outcome
-
-        def try_all(launches: list[Launch]) -> list[tuple[Verdict, Trial]]:
-            return in_parallel(self.runner, judge, launches)
-
-        script = self.saved.launch if self.saved else None
+        budget, saved = self.request.options.budget, self.saving.saved
+        deadline = min(self.ledger.seconds * (1 + EXPLAINING), budget or math.inf)
+        runs = TimedRuns(self.seen, self.command_conditions, lambda: deadline - self.ledger.seconds)
+        script, before_showing = (saved.launch, saved.before_showing) if saved else (None, None)
         signature = self.oracle.signature
         return explain(
-            self.seen.launch, self.quick_command, script, signature, try_all, lambda: deadline - self.ledger.seconds
+            self.seen.launch, self.quick_command, script, signature, runs.try_all, runs.seconds_left, before_showing
         )
 
     def save_draft(self) -> None:
         write_result(self.request.options.out, self.result(), draft=True, started_in=self.request.cwd)
 
     def result(self) -> Result:
-        saved, ledger = self.saved, self.ledger
+        saved, ledger = self.saving.saved, self.ledger
         return Result(
             original=self.seen.launch,
             command=self.command,

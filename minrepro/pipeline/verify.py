@@ -24,10 +24,13 @@ MOST_RATE_RUNS = 40  # a script that fails less often than once in these is no r
 
 @dataclass(frozen=True)
 class Verified:
+    """`before_showing` is the launch without the lines that were added to make it show its failure."""
+
     launch: Launch
     trial: Trial
     environment: Event | None
     rate: FailureRate | None = None
+    before_showing: Launch | None = None
 
 
 class Verifier:
@@ -48,7 +51,7 @@ class Verifier:
         environment = self._environment(launch)
         for shown in self._with_and_without_showing(launch):
             if verified := self._run(self._finished(shown, environment), environment, as_shared):
-                return verified
+                return verified if shown is launch else replace(verified, before_showing=launch)
         return None
 
     def _with_and_without_showing(self, launch: Launch) -> list[Launch]:

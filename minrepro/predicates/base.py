@@ -50,9 +50,12 @@ class Signature(ABC):
         """A few words on what happened in any run."""
         return describe(trial.run)
 
+    def does_the_work(self, trial: Trial) -> bool:
+        """Whether a run that passes has done what the failure is about, and not skipped it."""
+        return True
+
     def control_passes(self, trial: Trial) -> bool:
-        """Whether a control passes by doing the work, not by skipping it."""
-        return self.judge(trial) is Verdict.PASSES
+        return self.does_the_work(trial) and self.judge(trial) is Verdict.PASSES
 
     def stack(self) -> tuple[frozenset[Origin], ...]:
         """The user's frames at the moment of the failure, outermost first. The search cuts along them."""

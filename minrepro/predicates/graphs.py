@@ -18,7 +18,7 @@ from minrepro.predicates.scripts import with_lines
 from minrepro.predicates.verdicts import end_of, ends_well, without_failure
 
 # In the order in which they win a tie.
-_REASONS = {
+REASONS = {
     "new function": "it is jitted anew, as a new function object",
     "shape": "a shape changes",
     "static value": "a static value changes",
@@ -58,7 +58,7 @@ class Compiled:
 
     def reasons(self, limit: int) -> list[str]:
         """The fewest that account for more than `limit` compiles, the commonest first."""
-        ranked = sorted((reason for reason in _REASONS if self.changes(reason)), key=lambda r: -self.count([r]))
+        ranked = sorted((reason for reason in REASONS if self.changes(reason)), key=lambda r: -self.count([r]))
         return next((ranked[:n] for n in range(1, len(ranked)) if self.count(ranked[:n]) > limit), ranked)
 
 
@@ -166,13 +166,15 @@ class GraphsSignature(Signature):
         verdict = without_failure(trial.run)
         return Verdict.OTHER if recompiles and verdict is Verdict.PASSES else verdict
 
-    def control_passes(self, trial: Trial) -> bool:
-        return self.judge(trial) is Verdict.PASSES and bool(self._counterparts(trial))
+    def does_the_work(self, trial: Trial) -> bool:
+        return bool(self._counterparts(trial))
 
     def describe(self, trial: Trial) -> str:
         groups = self._counterparts(trial)
-        if without_failure(trial.run) is not Verdict.PASSES or not groups:
+        if without_failure(trial.run) is not Verdict.PASSES:
             return describe(trial.run)
+        if not groups:
+            return f"{self._group.title} is never compiled"
         count = len(groups[0].events)
         return f"{groups[0].title} is compiled {'once' if count == 1 else f'{count} times'}"
 
@@ -189,7 +191,7 @@ class GraphsSignature(Signature):
             subject, before, after = (self._operation[name] for name in ("name", "before", "after"))
         at = places.at(self._launch, self._operation_place())
         detail = f"{subject}{at}, from {before} to {after}" if before else f"{subject}{at}"
-        return f"{_REASONS[change['reason']]} ({detail})" if subject else _REASONS[change["reason"]]
+        return f"{REASONS[change['reason']]} ({detail})" if subject else REASONS[change["reason"]]
 
     def _operation_place(self) -> Place:
         return self._operation_stack[-1] if self._operation_stack else _place_of(self._launch, self._change)
@@ -227,7 +229,7 @@ class GraphsSignature(Signature):
             return None
         if self._group.is_torch:
             count = 'print("graphs compiled:", metrics.counter_value("UncachedCompile"))'
-            return with_lines(entry.tree, last=f"from torch_xla.debug import metrics\n{count}")
+            return with_lines(entry.tree, imports="from torch_xla.debug import metrics", last=count)
         return with_lines(entry.tree, imports="import jax", first='jax.config.update("jax_log_compiles", True)')
 
 

@@ -131,10 +131,9 @@ class NotFiniteSignature(Signature):
         same = visible and seen.birth and ours.is_same(seen.birth) and still_guarded(trial.launch, self._guards)
         return Verdict.SAME if same else Verdict.OTHER
 
-    def control_passes(self, trial: Trial) -> bool:
+    def does_the_work(self, trial: Trial) -> bool:
         """Where the failure is a printed number, the control must print a number too."""
-        has_number = not self._seen.printed or re.search(r"\d", trial.run.stdout + trial.run.stderr)
-        return bool(has_number) and self.judge(trial) is Verdict.PASSES
+        return not self._seen.printed or bool(re.search(r"\d", trial.run.stdout + trial.run.stderr))
 
     def describe(self, trial: Trial) -> str:
         shows = without_failure(trial.run) is Verdict.PASSES and is_printed(trial.run, self._kind)

@@ -84,9 +84,8 @@ class ProfileSignature(Signature):
         before = takewhile(lambda event: event is not _lacking(run)[0], run.events)
         return any(event["kind"] == "module" and self._pattern.search(event["name"]) for event in before)
 
-    def control_passes(self, trial: Trial) -> bool:
-        has_match = any(profile["match"] is not None for profile in trial.run.of_kind("profile"))
-        return has_match and self.judge(trial) is Verdict.PASSES
+    def does_the_work(self, trial: Trial) -> bool:
+        return any(profile["match"] is not None for profile in trial.run.of_kind("profile"))
 
     def describe(self, trial: Trial) -> str:
         return _state(trial.run) if without_failure(trial.run) is Verdict.PASSES else describe(trial.run)

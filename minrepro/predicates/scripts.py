@@ -1,6 +1,7 @@
 """Adding the line or two with which a script shows its own failure."""
 
 import ast
+import sys
 
 from minrepro.launch.nodes import changed, statements, walk
 
@@ -17,4 +18,25 @@ def with_lines(tree: ast.Module, *, imports: str = "", first: str = "", last: st
     at = max(frameworks, default=-1) + 1
     present = {ast.unparse(statement) for statement in tree.body[:at]}
     missing = [statement for statement in statements(imports) if ast.unparse(statement) not in present]
-    return changed(tree, body=[*tree.body[:at], *missing, *statements(first), *tree.body[at:], *statements(last)])
+    head = list(tree.body[:at])
+    for statement in missing:
+        head.insert(_place_for(statement, head), statement)
+    return changed(tree, body=[*head, *statements(first), *tree.body[at:], *statements(last)])
+
+
+def _place_for(new: ast.stmt, head: list[ast.stmt]) -> int:
+    """A standard module goes among the first imports, in order, and any other after the last."""
+    if not _is_standard(new):
+        return len(head)
+    later = (
+        index
+        for index, old in enumerate(head)
+        if isinstance(old, ast.Import | ast.ImportFrom)
+        and getattr(old, "module", "") != "__future__"
+        and (not _is_standard(old) or ast.unparse(old) > ast.unparse(new))
+    )
+    return next(later, len(head))
+
+
+def _is_standard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Import) and statement.names[0].name in sys.stdlib_module_names

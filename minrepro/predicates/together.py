@@ -41,6 +41,9 @@ class TogetherSignature(Signature):
         verdicts = (part.judge(trial) for part in self._parts)
         return next((verdict for verdict in verdicts if verdict is not Verdict.SAME), Verdict.SAME)
 
+    def does_the_work(self, trial: Trial) -> bool:
+        return any(part.does_the_work(trial) for part in self._parts)
+
     def control_passes(self, trial: Trial) -> bool:
         """One cure is enough: the failures no longer all hold."""
         return any(part.control_passes(trial) for part in self._parts)

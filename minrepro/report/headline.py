@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from minrepro.launch.run import Json
+from minrepro.predicates.graphs import REASONS
 from minrepro.report.markdown import shortened
 
 HEADLINE_WIDTH = 300
@@ -17,7 +18,7 @@ def headline(summary: str, facts: Mapping[str, Json]) -> str:
         first_line = facts["message"].strip().partition("\n")[0]
         line = f"{facts['type']}: {first_line}" if first_line else facts["type"]
     elif kind == "graphs":
-        line = f"{function or 'one step'} is compiled {facts['compiles']} times (cause: {facts['reason']})"
+        line = f"{function or 'a torch_xla step'} is compiled {facts['compiles']} times: {_cause_of_compiles(facts)}"
     elif kind == "nondeterministic":
         line = (
             f"{function} gives different results for the same inputs"
@@ -32,8 +33,15 @@ def headline(summary: str, facts: Mapping[str, Json]) -> str:
     return shortened(" ".join(line.split()), HEADLINE_WIDTH)
 
 
+def _cause_of_compiles(facts: Mapping[str, Json]) -> str:
+    subject = facts.get("argument") or facts.get("operation")
+    return REASONS.get(facts["reason"], facts["reason"]) + (f" ({subject})" if subject else "")
+
+
 def _without_sizes(line: str) -> str:
-    """Up to the first shape or count, if what comes before says enough."""
+    """Up to the first shape or count, if what comes before says enough. Only a broken sentence gets dots."""
     line = re.sub(r"is compiled \d+ times", "is compiled again and again", line)
     size = re.compile(r"[ :,.]* (?:\S*[(\[][^)\]]*?)?(?<![\w.])\d").search(line, FEWEST_LETTERS)
-    return f"{line[: size.start()]} ..." if size else line
+    if size is None:
+        return line
+    return line[: size.start()] + ("" if re.match(r"[:,.]| \(", size[0]) else " ...")

@@ -61,6 +61,7 @@ def shortened(line: str, limit: int = LONGEST_LINE) -> str:
 
 def _as_code(words: str) -> str:
     core = words.rstrip(".,;:") or words
+    core = core[:-1] if core.count(")") > core.count("(") and core.endswith(")") else core
     return code(core) + words[len(core) :]
 
 

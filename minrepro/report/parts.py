@@ -107,7 +107,8 @@ def _system(report: Report) -> str:
 
 def _redactions(report: Report, files: Mapping[str, bytes]) -> list[Json]:
     """Without the home folders and the like that only report.json had."""
-    shown = repr({**report, "commands": None, "redactions": None}) + _text(files.get("command.sh", b""))
+    unshown = dict.fromkeys(("commands", "redactions", "signature", "notes"))
+    shown = repr({**report, **unshown}) + _text(files.get("command.sh", b""))
     return [each for each in report["redactions"] if each["kind"] == "credential" or each["variable"] in shown]
 
 

@@ -38,4 +38,5 @@ def combine(runs: Sequence[Run]) -> Run:
         cause.exceeded,
         max(run.peak_memory for run in runs),
         faults[0] if faults else None,
+        sum(run.cpu_seconds for run in runs),
     )

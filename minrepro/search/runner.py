@@ -35,7 +35,7 @@ class Conditions:
 class Runner:
     """Safe to call from many threads."""
 
-    def __init__(self, sandbox: Sandbox, after_run: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, sandbox: Sandbox, after_run: Callable[[Run], None] = lambda run: None) -> None:
         self.sandbox = sandbox
         self.conditions = Conditions()
         self.runs = 0
@@ -75,7 +75,7 @@ class Runner:
             if run.fault is None:
                 with self._counting:
                     self.runs += 1
-                self._after_run()
+                self._after_run(run)
                 return run
             if attempt < FAULT_RETRIES:
                 self._stopped.wait(FIRST_PAUSE * 2**attempt)

@@ -1,6 +1,8 @@
 """JSON lines, and open files, between the worker's processes."""
 
 import json
+import os
+import resource
 import select
 import socket
 from collections.abc import Sequence
@@ -15,6 +17,15 @@ def readable(descriptors: Sequence[int], seconds: float | None) -> list[int]:
     for descriptor in descriptors:
         poll.register(descriptor, select.POLLIN)
     return [descriptor for descriptor, _ in poll.poll(seconds and seconds * 1000)]
+
+
+def ending(status: int, usage: resource.struct_rusage) -> Message:
+    """What `wait4` says of a job."""
+    return {
+        "status": os.waitstatus_to_exitcode(status),
+        "peak": usage.ru_maxrss,
+        "cpu": usage.ru_utime + usage.ru_stime,
+    }
 
 
 class Channel:

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from . import outputs, program
-from .channel import Channel, Message
+from .channel import Channel, Message, ending
 from .confinement import Confinement
 from .jail import Jail, Needs, enter, fork, restore_limits
 from .monitor import Caller, Monitor
@@ -144,7 +144,7 @@ def _start_cold(order: Message, ends: Sequence[int], jail: Jail) -> Channel:
     def wait(pid: int) -> None:
         _, status, usage = os.wait4(pid, 0)
         with contextlib.suppress(OSError):
-            theirs.send({"status": os.waitstatus_to_exitcode(status), "peak": usage.ru_maxrss})
+            theirs.send(ending(status, usage))
         theirs.close()
 
     keep = [theirs.fileno(), *ends, *jail.namespaces]

@@ -119,6 +119,7 @@ class Monitor:
             self.result.update(message)
         if "status" in message:
             self.result["status"] = message["status"]
+            self.result["cpu_seconds"] = message.get("cpu", 0.0)
             self._note_memory(message["peak"] * _PEAK_UNIT)
 
     def _note_memory(self, used: int) -> None:

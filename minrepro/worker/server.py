@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from . import jail, linux, program, shortcuts, uncaught, watching
-from .channel import Channel, Message, readable
+from .channel import Channel, Message, ending, readable
 from .imports import Record
 from .replay import Replay, Variables
 
@@ -193,7 +193,7 @@ def _reap(children: dict[int, Channel]) -> None:
         while (ended := os.wait4(-1, os.WNOHANG))[0]:
             if channel := children.pop(ended[0], None):
                 with contextlib.suppress(OSError):
-                    channel.send({"status": os.waitstatus_to_exitcode(ended[1]), "peak": ended[2].ru_maxrss})
+                    channel.send(ending(*ended[1:]))
                 channel.close()
 
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from minrepro.passes import classes, inlining, parameters
+from minrepro.passes import classes, fields, inlining, parameters
 from tests.passes.sweeping import code, output_of, swept
 
 
@@ -92,8 +92,8 @@ def test_a_record_loses_its_unread_fields_and_then_itself():
             tags: int
         print(Batch(words=1, tags=2).words)
     """
-    assert "tags" not in swept(text, parameters.drop_fields)
-    assert swept(text, parameters.unbox_fields) == "print(1)\n"
+    assert "tags" not in swept(text, fields.drop_fields)
+    assert swept(text, fields.unbox_fields) == "print(1)\n"
 
 
 def test_a_class_becomes_functions_and_variables(sandbox):
@@ -110,3 +110,20 @@ def test_a_class_becomes_functions_and_variables(sandbox):
     """
     result = swept(text, classes.dissolve_classes, inlining.inline_functions, sandbox=sandbox, grows=True, gentle=True)
     assert "class" not in result and "self" not in result and output_of(result) == "7\n"
+
+
+TREES = """
+    x = [0]
+    params = {'head': {'bias': [x], 'kernel': [x, x]}, 'stem': {'bias': x * 3, 'kernel': x * 4}}
+    grads = {'head': {'bias': x, 'kernel': x}, 'stem': {'bias': x, 'kernel': x}}
+    print(params, grads)
+"""
+
+
+def test_trees_that_must_match_become_one_leaf_each():
+    assert swept(TREES, fields.prune_trees, holds=lambda text: True).splitlines()[1:3] == ["params = [x]", "grads = x"]
+
+
+def test_trees_keep_the_branch_that_matters():
+    pruned = swept(TREES, fields.prune_trees, holds=lambda text: "x * 3" in text and text.count("'bias'") > 1)
+    assert pruned.splitlines()[1:3] == ["params = {'bias': x * 3}", "grads = {'bias': x}"]

@@ -115,3 +115,29 @@ jax.lax.scan(lambda k, _: (k, jax.random.bits(k)), jax.random.key(0, impl='unsaf
     ]
     assert "jax.lax.scan (as a Python loop)" in found.ruled_out
     assert found.hlo and all("rng-bit-generator" in text and ".py" not in text for text in found.hlo.values())
+
+
+def test_a_run_that_skips_the_work_is_no_cure():
+    class NeedsAProfile(Stated):
+        def does_the_work(self, trial):
+            return "profile=1" in trial.launch.args
+
+        def describe(self, trial):
+            return "writes no profile"
+
+    def try_all(launches):
+        return [(Verdict.SAME if len(it.args) == 2 else Verdict.PASSES, Trial(it, Run(0), None)) for it in launches]
+
+    launch = launch_of("", args=("profile=1", "prefetch=on"))
+    found = explain(launch, launch, None, NeedsAProfile("x"), try_all, lambda: 60)
+    assert found.needed[1] == Needed("profile=1", "skips the work: writes no profile", "command")
+    assert found.workarounds == ("remove prefetch=on",)
+
+
+def test_a_line_that_only_shows_the_failure_is_not_an_experiment():
+    bare, shown = launch_of("f(a=1)\n"), launch_of("jax.config.update('jax_log_compiles', True)\nf(a=1)\n")
+
+    def try_all(launches):
+        return [(Verdict.SAME, Trial(it, Run(1), None)) for it in launches]
+
+    assert explain(bare, bare, shown, Stated("x"), try_all, lambda: 60, bare).ruled_out == ("a=1",)

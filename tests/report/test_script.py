@@ -79,11 +79,11 @@ def test_tuples_and_nested_functions_are_laid_out_as_usual():
     [
         (
             "TypeError: add got incompatible shapes: (16, 16), (12, 16). at a.py:3",
-            "TypeError: add got incompatible shapes ...",
+            "TypeError: add got incompatible shapes",
         ),
         (
             "step at a.py:3 is compiled 6 times: a shape changes (x, from (8, 4) to (8, 1))",
-            "step is compiled again and again: a shape changes ...",
+            "step is compiled again and again: a shape changes",
         ),
         ("a NaN is born on step 5 in div(inf, inf) at a.py:3", "a NaN is born in div(inf, inf)"),
         ("TypeError: this operation does not accept float32", "TypeError: this operation does not accept float32"),
