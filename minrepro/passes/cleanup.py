@@ -16,6 +16,7 @@ from minrepro.passes.syntax import (
     is_atom,
     is_literal,
     is_load,
+    last_name,
     positional_parameters,
     string_of,
 )
@@ -67,6 +68,8 @@ class Liveness:
         binds: list[Need] = [variable for variable in piece.binds if variable.scope.node not in piece.nodes]
         if isinstance(statement, Function) and in_class:
             return None if statement.name.startswith("__") or self._is_subclass(piece) else [statement.name, *binds]
+        if in_class and isinstance(statement, ast.AnnAssign) and "__init__" in piece.scope.variables:
+            return [last_name(statement.target), *binds]  # equinox wants a field to go with its assignment
         if in_class and not isinstance(statement, ast.Pass | ast.Expr):
             return None
         if isinstance(statement, (ast.Pass, *_BLOCKS, Definition)):

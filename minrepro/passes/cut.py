@@ -203,6 +203,8 @@ class _Cutter:
         state = [f"_M_('jax').config.update({name!r}, {value!r})" for name, value in ambient.get("config", {}).items()]
         state += [f"_M_('jax').set_mesh({ambient['mesh']})"] if ambient.get("mesh") else []
         body = [*rebuilder.opening, *body]
+        if ambient.get("mapped_mesh"):
+            body = _mapped(rebuilder, body, ambient)
         if ambient.get("entered_mesh"):
             body = [ast.With([ast.withitem(rebuilder.value(ambient["entered_mesh"]))], body, lineno=0)]
         lasting = [
@@ -233,6 +235,14 @@ def _sets_arguments(statement: ast.stmt) -> bool:
 
 def _ambient(subject: Subject, node: ast.AST) -> Event:
     return subject.trace.ambient(subject.scopes.piece_of[node].statement)
+
+
+def _mapped(rebuilder: Rebuilder, body: list[ast.stmt], ambient: Event) -> list[ast.stmt]:
+    """Inside `shard_map`. Nothing is passed in, since each recorded value says which axes it varies over."""
+    name, mesh = rebuilder.new_name("per_device"), rebuilder.new_name("mesh")
+    unchecked = "" if ambient["checks_varying"] else ", check_vma=False"
+    mapped = rebuilder.value(f"_M_('jax').shard_map({name}, mesh={mesh}, in_specs=(), out_specs=None{unchecked})()")
+    return [define(name, [], body), assign(mesh, rebuilder.value(ambient["mapped_mesh"])), ast.Expr(mapped)]
 
 
 def _loop(rebuilder: Rebuilder, varying: dict[str, Seen], rounds: int, last: ast.stmt) -> ast.stmt:

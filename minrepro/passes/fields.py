@@ -20,6 +20,8 @@ def _fields(subject: Subject) -> dict[str, Changes]:
             found[node.arg][node] = ()
         elif isinstance(node, ast.AnnAssign) and isinstance(subject.scopes.parent[node], ast.ClassDef):
             found[last_name(node.target)].update(dict.fromkeys([node, *_positional_values(subject, node)], ()))
+        elif isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Attribute):
+            found[target.attr][node] = ()
         elif isinstance(node, ast.Dict):
             for key, value in zip(node.keys, node.values, strict=True):
                 if key and (name := string_of(key)):
@@ -40,7 +42,7 @@ def _positional_values(subject: Subject, field: ast.AnnAssign) -> list[ast.expr]
 
 
 def drop_fields(subject: Subject) -> Iterator[Edit]:
-    read = {node.attr for node in subject.nodes if isinstance(node, ast.Attribute)}
+    read = {node.attr for node in subject.nodes if isinstance(node, ast.Attribute) and is_load(node)}
     for name, changes in _fields(subject).items():
         if len(changes) > 1 and name not in read:
             yield edit(name, changes)

@@ -84,6 +84,9 @@ def _plainer_call(node: ast.Call) -> ast.expr | None:
                 return changed(node, keywords=[*node.keywords[:index], *spelt, *node.keywords[index + 1 :]])
     if called_name(node) == "getattr" and len(node.args) == 2 and (name := string_of(node.args[1])):
         return standing_for(node, ast.Attribute(node.args[0], name, ast.Load())) if name.isidentifier() else None
+    match node:
+        case ast.Call(ast.Name("next"), [ast.Call(ast.Name("iter"), [ast.List([first, *_]) | ast.Tuple([first, *_])])]):
+            return first
     inner = node.func
     if isinstance(inner, ast.Call) and called_name(inner) == "partial" and inner.args:
         return changed(

@@ -7,10 +7,12 @@ from minrepro.launch.edit import Edit
 from minrepro.passes import (
     classes,
     deletion,
+    dispatch,
     fields,
     folding,
     gains,
     inlining,
+    loops,
     parameters,
     parts,
     renaming,
@@ -38,11 +40,21 @@ FOLD = Pass(folding.fold_constants, likely=True, grows=True)
 FREEZING = (
     Pass(deletion.drop_what_never_ran, likely=True),
     Pass(deletion.drop_annotations, likely=True),
+    Pass(dispatch.resolve_targets, likely=True, grows=True),
     Pass(values.freeze_constants, likely=True, grows=True),
     FOLD,
     Pass(deletion.delete_logging, likely=True),
     Pass(deletion.drop_unused, likely=True),
 )
+
+BOUND_LOOPS = Pass(loops.bound_loops, likely=True, grows=True)
+
+# What these leave is traced and frozen again.
+UNSHARING = (
+    Pass(dispatch.unroll_factory_calls, likely=True, grows=True),
+    Pass(dispatch.copy_factories, likely=True, grows=True),
+)
+UNREGISTERING = (Pass(dispatch.drop_own_decorators, likely=True), FREEZING[-1])
 
 DROP_PARAMETERS = Pass(parameters.drop_parameters, likely=True)
 

@@ -182,9 +182,8 @@ class Rebuilder:
 def _result_of_layer(subject: Subject, node: ast.AST) -> Seen | None:
     callee = subject.trace.seen(node.func) if isinstance(node, ast.Call) else None
     result = subject.trace.seen(node)
-    is_layer = (
-        callee and not callee.has_array and not _NAMED.fullmatch(callee.last) and "method" not in callee.type_name
-    )
+    is_named = callee and callee.is_written_out and _NAMED.fullmatch(callee.last)
+    is_layer = callee and not callee.has_array and not is_named and "method" not in callee.type_name
     return result if is_layer and result and result.has_array and result.is_written_out else None
 
 

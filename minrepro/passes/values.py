@@ -22,8 +22,10 @@ from minrepro.passes.syntax import (
 )
 
 LONGEST_CONSTANT = 100  # characters; a longer value is data, not a setting
+LONGEST_KEYWORDS = 400
 _IMMUTABLE = ("int", "float", "bool", "str", "NoneType", "tuple", "PartitionSpec", "P")
 _CONTAINERS = ("list", "dict", "ListConfig")
+_COLLECTIONS = (*_CONTAINERS, "tuple", "DictConfig")
 _LIBRARY_NAME = re.compile(r"_M_\('(\w+)[\w.]*'\)[\w.]*|int|float|bool|str")
 _IN_USE = re.compile(r"generator|[fF]unction|iterator")  # whoever is handed one of these goes on to use it
 _NOT_FINITE = re.compile(r"\b(nan|inf)\b", re.IGNORECASE)
@@ -51,6 +53,8 @@ def _sets_the_setting(subject: Subject, node: ast.AST) -> bool:
 
 def _is_constant(subject: Subject, node: ast.AST, seen: Seen) -> bool:
     source, parent = seen.last, subject.scopes.parent[node]
+    if isinstance(parent, ast.keyword) and parent.arg is None and seen.type_name == "dict":
+        return len(source) <= LONGEST_KEYWORDS  # `**options` is a copy, so nothing can change it
     if len(source) > LONGEST_CONSTANT:
         return False
     if is_atom(node) and (named := _LIBRARY_NAME.fullmatch(source)):
@@ -172,7 +176,7 @@ def forget_objects(subject: Subject) -> Iterator[Edit]:
             and not isinstance(node, ast.Constant | ast.Starred)
         ):
             seen = subject.trace.seen(node)
-            is_object = seen is None or not seen.is_written_out or seen.type_name in ("dict", "list", "tuple")
+            is_object = seen is None or not seen.is_written_out or seen.type_name in _COLLECTIONS
             is_object = is_object and not (seen and _IN_USE.search(seen.type_name))
             if (is_object or subject.hints.thorough) and not _goes_to_a_library(subject, parent):
                 found.append((-subject.weight(node), len(found), node))

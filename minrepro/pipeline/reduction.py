@@ -21,7 +21,7 @@ from minrepro.passes.subject import Hints, Subject
 from minrepro.passes.switch import with_switch_as_value
 from minrepro.pipeline.ledger import Ledger
 from minrepro.pipeline.observe import Observation
-from minrepro.pipeline.watching import watch
+from minrepro.pipeline.watching import never_run, watch
 from minrepro.search.oracle import Accepted
 from minrepro.search.scheduler import STALE, Search, Step
 from minrepro.search.size import is_smaller, size_of, tokens_of
@@ -50,7 +50,9 @@ class Reduction:
         self.hints = Hints(
             Trace(search.best, run), signature.stack(), signature.required() | kept, silent=run.status == 0
         )
-        self.may_grow = True
+        self.kept, self.may_grow = kept, True
+        # Only a failure that ends the program says how many rounds of a loop are enough.
+        self._pruning = [order.FREEZING[0], *[order.BOUND_LOOPS] * (run.status != 0 and not run.timed_out)]
         self._cut_at = float("inf")
         self._traced: Launch | None = None
         self._subject: Subject | None = None
@@ -70,7 +72,7 @@ class Reduction:
             self.cut()
             self.trace()
             if not self.rush():
-                self.sweep(order.FREEZING[:1])
+                self.sweep(self._pruning)
             self._traced = search.best  # what is left has the values that it had
         self.ledger.begin("bundle")
         self.gather()
@@ -83,7 +85,7 @@ class Reduction:
         real = self.search
         self.search = Search(real.best, _Trusting(), lambda: 1, lambda accepted: None)
         try:
-            self.sweep(order.FREEZING[:1])
+            self.sweep(self._pruning)
             self.search.best = bundle(self.search.best)
             self.sweep(order.FREEZING[1:-1])
             rushed = self.search.best
@@ -136,6 +138,7 @@ class Reduction:
         self.cut()
         self.trace()
         if self.may_grow:
+            self.resolve_factories()
             self.stride()
         self.sweep(order.FREEZING)
         self.gather()
@@ -147,6 +150,13 @@ class Reduction:
         if is_standalone(self.search.best) and self.hints.thorough:
             self.search.sweep(Step("files", shrink_files))
         self.between_rounds()
+
+    def resolve_factories(self) -> None:
+        before = self.search.best
+        self.sweep(order.UNSHARING)
+        if self.search.best is not before:
+            self.trace()
+            self.sweep([*order.FREEZING[:-1], *order.UNREGISTERING])
 
     def stride(self) -> None:
         while (before := tokens_of(self.search.best)) > SMALL:
@@ -212,7 +222,9 @@ class Reduction:
             )
             search.best = lighter
             self.ledger.measure(lighter)
-            self.hints, self._traced = replace(self.hints, trace=trace), search.best
+            # The signature is the original's, and a setting that has gone may have chosen other code.
+            required = self.hints.required - never_run(trace, self.hints.required - self.kept)
+            self.hints, self._traced = replace(self.hints, trace=trace, required=required), search.best
 
     def sweep(self, passes: Iterable[Pass], *, large_steps: bool = False) -> None:
         for each in passes:

@@ -76,6 +76,18 @@ def _statement_line(launch: Launch, path: str, node: ast.AST) -> int:
     return max(statement.lineno for statement in around)
 
 
+def never_run(trace: Trace, origins: frozenset[Origin]) -> frozenset[Origin]:
+    """Those of the origins whose statements the traced launch did not run."""
+    paths = {origin.path for origin in origins}
+    found: set[Origin | None] = set()
+    for path, module in trace.launch.modules.items():
+        if path in paths:
+            trace.match(path)
+            idle = (node for node in walk(module.tree) if isinstance(node, ast.stmt) and trace.times_run(node) == 0)
+            found.update(map(origin_of, walk(*idle)))
+    return origins & found
+
+
 def kept_code(launch: Launch, patterns: Sequence[re.Pattern[str]]) -> frozenset[Origin]:
     """What `--keep` and `# minrepro: keep` pin: all that starts on such a line."""
     kept: set[Origin] = set()

@@ -8,12 +8,14 @@ from functools import cached_property
 from minrepro.launch.launch import Launch
 from minrepro.launch.run import Event, Frame, Json, Run
 from minrepro.predicates import places
+from minrepro.predicates.conditions import called_name
 from minrepro.predicates.places import Place
 
 _NUMPY_WARNING = {
     "nan": re.compile(r"^(.+):(\d+): RuntimeWarning: invalid value encountered in (.+)", re.MULTILINE),
     "inf": re.compile(r"^(.+):(\d+): RuntimeWarning: (?:overflow|divide by zero) encountered in (.+)", re.MULTILINE),
 }
+_MASKING = re.compile(r"where|select|mask|clip|clamp|maximum|minimum|relu")
 _FRAMEWORKS = ("jax", "jaxlib", "torch", "torch_xla")
 
 
@@ -58,9 +60,14 @@ class Birth:
         """The operations that make up the cause: this one, those that made its operands, and the infs' likewise."""
         yield from self.launch.own_frames(places.frames_of(self.fields["stack"]))[-1:]
         for stack in (*self.fields.get("makers", ()), *self.fields.get("carriers", ())):
-            yield from self._if_written_by_user(stack)
+            # In the backward pass an operand comes from whatever used the result. Only a mask is a part of the cause.
+            yield from (it for it in self._if_written_by_user(stack) if not self.backward or self._masks(it))
         for inf in self.infs:
             yield from inf.frames()
+
+    def _masks(self, frame: Frame) -> bool:
+        calls = (node for node in self.launch.nodes_at(frame) if isinstance(node, ast.Call))
+        return any(_MASKING.search(called_name(call)) for call in calls)
 
     def _if_written_by_user(self, stack: list[list[Json]]) -> Iterator[Frame]:
         """Not a layer of Flax, say, which would keep that library in the script for the sake of one operand."""

@@ -8,10 +8,12 @@ import difflib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 
 from minrepro.launch.launch import Launch
 
-MIN_CLAUSE = 4  # words; in a shorter clause, one other word makes it another clause
+MIN_SHARED = 3  # words; clauses that share fewer are about different things
+LONGEST_SUBJECT = 3  # words
 MAX_NESTING = 50  # brackets within brackets; deeper than any pytree
 MAX_CLAUSES = 200  # a message may quote a whole program
 
@@ -54,7 +56,7 @@ class Message:
             bool(self.head) == bool(other.head)
             and all(_alike(ours, theirs, is_name) for ours, theirs in zip(self.head, other.head, strict=False))
             and _alike(self.nested, other.nested, is_name)
-            and not _contradict(self.clauses - other.clauses, other.clauses - self.clauses, is_name)
+            and not _contradict(self.clauses, other.clauses - self.clauses, is_name)
         )
 
 
@@ -102,12 +104,24 @@ def _alike(ours: Words, theirs: Words, is_name: Callable[[str], bool]) -> bool:
     return all(word in ("and", "or") or is_name(word) for old, new in changes for word in (*old, *new))
 
 
-def _contradict(lost: Iterable[Words], gained: frozenset[Words], is_name: Callable[[str], bool]) -> bool:
-    """Notes come and go, but "the dtypes do not match" must not turn into "the shapes do not match"."""
-    for old in lost:
-        for new in gained:
-            if len(old) == len(new) >= MIN_CLAUSE:
-                changed = [(a, b) for a, b in zip(old, new, strict=True) if _singular(a) != _singular(b)]
-                if len(changed) == 1 and not any(map(is_name, changed[0])):
-                    return True
-    return False
+def _contradict(ours: Iterable[Words], gained: frozenset[Words], is_name: Callable[[str], bool]) -> bool:
+    """Notes come and go, but "the dtypes do not match" must not give way to, or be joined by, "the shapes do not"."""
+    said = {_bare(clause) for clause in ours}
+    return any(_has_other_subject(old, new, is_name) for new in set(map(_bare, gained)) - said for old in said)
+
+
+def _bare(clause: Words) -> Words:
+    return clause[1:] if clause[:1] in (("so",), ("and",), ("but",)) else clause
+
+
+def _has_other_subject(old: Words, new: Words, is_name: Callable[[str], bool]) -> bool:
+    """Whether they are one sentence, but for a few words in one place."""
+    start = _shared_start(old, new)
+    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    subjects = [words[start : len(words) - end] for words in (old, new)]
+    is_short = all(0 < len(subject) <= LONGEST_SUBJECT for subject in subjects)
+    return is_short and start + end >= MIN_SHARED and not any(map(is_name, subjects[0] + subjects[1]))
+
+
+def _shared_start(old: Words, new: Words) -> int:
+    return sum(takewhile(bool, (_singular(a) == _singular(b) for a, b in zip(old, new, strict=False))))

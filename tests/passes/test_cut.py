@@ -93,3 +93,17 @@ def test_a_compile_error_is_traced_to_the_call_that_a_library_made(sandbox):
     flags = {"XLA_FLAGS": "--xla_disable_hlo_passes=rng-bit-generator-expander"}
     cut = first_cut(sandbox, text, flags, operations=True)
     assert "jax.random.bernoulli(" in cut and "flax" not in cut
+
+
+def test_a_cut_inside_shard_map_keeps_which_axes_vary(sandbox):
+    text = """
+        import jax
+        import jax.numpy as jnp
+        def per_stage(weights):
+            return jax.lax.scan(lambda carry, _: (carry + weights, None), jnp.zeros(2), length=1)[0]
+        mesh, spec = jax.make_mesh((1,), ('stage',)), jax.P('stage')
+        trained = jax.device_put(jnp.tanh(jnp.ones(2)), jax.NamedSharding(mesh, spec))
+        jax.shard_map(per_stage, mesh=mesh, in_specs=spec, out_specs=spec)(trained)
+    """
+    cut = first_cut(sandbox, text)
+    assert "shard_map" in cut and "to='varying'" in cut and "tanh" not in cut

@@ -82,3 +82,18 @@ def test_decorators_keywords_and_items_go():
     """
     result = swept(text, deletion.delete_items)
     assert "functools" not in result and "flush" not in result and "'b'" not in result
+
+
+def test_a_declared_field_goes_with_its_assignment():
+    text = """
+        class Layer:
+            width: int
+            depth: int
+            def __init__(self):
+                self.width = 1
+                self.depth = 2
+        print(Layer().width)
+        print(Layer().depth)
+    """
+    left = swept(text, deletion.delete_statements, holds=lambda text: "Layer().width" in text and "width: int" in text)
+    assert "depth" not in left

@@ -12,7 +12,7 @@ from minrepro.passes.subject import Hints, Subject
 from tests.passes.sweeping import PATH, launch_of, traced
 
 PASSES = list(dict.fromkeys([*order.FREEZING, *order.STRIDING, *order.LOOSENING, *order.FLATTENING]))
-PASSES += [*order.FINISHING, *order.TIDYING]
+PASSES += [order.BOUND_LOOPS, *order.UNSHARING, *order.UNREGISTERING, *order.FINISHING, *order.TIDYING]
 
 UNUSUAL = """
     from __future__ import annotations

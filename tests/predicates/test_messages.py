@@ -51,12 +51,19 @@ def test_what_shrinking_changes_is_ignored(first, second):
         ("INTERNAL: no kernel for dot", "INTERNAL: no kernel for convolution"),
         ("no good", ""),
         (SCAN.format("c", "f32[2]", "bf16[2]", "dtypes"), SCAN.format("c", "f32[2]", "f32[1]", "shapes")),
+        (SCAN.format("c", "f32[2]", "f32[2]", "manual axis types"), SCAN.format("c", "f32[2]", "f32[]", "shapes")),
         (CALLBACK.format("ValueError: bad token"), CALLBACK.format("TypeError: not callable")),
     ],
 )
 def test_other_errors_are_told_apart(first, second):
     assert not same(first, second)
     assert not same(second, first)
+
+
+def test_a_second_cause_may_go_but_not_come():
+    one = SCAN.format("c", "f32[2]", "bf16[2]", "dtypes")
+    two = one.replace("match.", "match, and the shapes do not match.")
+    assert same(two, one) and not same(one, two)
 
 
 def test_a_look_up_keeps_what_it_looked_for():

@@ -40,8 +40,10 @@ class Ambient:
         }
         resources = getattr(sys.modules.get("jax._src.mesh"), "thread_resources", None)
         entered = resources.env.physical_mesh if resources else None
+        current = arrays.ambient_mesh()
         return {
+            "checks_varying": config.pop("check_vma", False),  # `shard_map` sets it
             "config": config,
-            "mesh": (current := arrays.ambient_mesh()) and arrays.mesh(current),
+            "mapped_mesh" if arrays.is_manual(current) else "mesh": current and arrays.mesh(current),
             "entered_mesh": None if entered is None or entered.empty else arrays.mesh(entered),
         }

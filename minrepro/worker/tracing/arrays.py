@@ -105,6 +105,10 @@ def _jax_array(value: Any, with_contents: bool) -> str:
         source = _contents(sys.modules["numpy"].asarray(value), f"{JNP}.array", dtype)
     else:
         source = f"{JNP}.ones({_shape(value)}{dtype})"
+    if varying := _varying_axes(value):
+        axes = repr(varying if len(varying) > 1 else varying[0])
+        cast = f"pcast({source}, {axes}, to='varying')" if hasattr(jax.lax, "pcast") else f"pvary({source}, {axes})"
+        return f"{JAX}.lax.{cast}"
     placed = getattr(value.aval, "sharding", None) if is_tracer(value) else value.sharding
     if not isinstance(placed, jax.sharding.NamedSharding) or not any(axis is not None for axis in placed.spec):
         return source
@@ -112,14 +116,25 @@ def _jax_array(value: Any, with_contents: bool) -> str:
     return f"{JAX}.device_put({source}, {_spec(placed.spec) if is_ambient else _sharding(placed)})"
 
 
+def _varying_axes(value: Any) -> tuple[str, ...]:
+    """Inside `shard_map` these are a part of the type."""
+    manual = getattr(value.aval, "mat", None)
+    return tuple(sorted(manual.varying if manual is not None else getattr(value.aval, "vma", ())))
+
+
 def ambient_mesh() -> Any:
     get = getattr(sys.modules["jax"].sharding, "get_abstract_mesh", None)
     return current if get and (current := get()) and not current.empty else None
 
 
+def is_manual(value: Any) -> bool:
+    return bool(getattr(value, "manual_axes", ()))
+
+
 def mesh(value: Any) -> str:
     kinds = getattr(value, "axis_types", None)
     names = [f"{JAX}.sharding.AxisType.{kind.name}" for kind in kinds] if isinstance(kinds, tuple) else []
+    names = [] if is_manual(value) else names  # only `shard_map` makes an axis manual
     axis_types = f", axis_types=({', '.join(names)},)" if names else ""
     return f"{JAX}.make_mesh({tuple(value.shape.values())}, {tuple(value.axis_names)}{axis_types})"
 

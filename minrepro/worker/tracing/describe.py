@@ -7,6 +7,7 @@ import dataclasses
 import enum
 import functools
 import math
+import sys
 import types
 from collections.abc import Mapping
 from typing import Any
@@ -85,6 +86,8 @@ class _Writing:
             return f"{module('functools')}.partial({', '.join(arguments)})"
         if kind.__name__ == "ListConfig":
             return self.source(list(value))
+        if kind.__name__ == "DictConfig":  # any other is read by attribute, which a dict would not allow
+            return self.source(_resolved(value)) if "_target_" in value else None
         if kind.__name__ == "FrozenDict":
             return self.mapping(value)
         if isinstance(value, type | types.ModuleType) or (callable(value) and not dataclasses.is_dataclass(kind)):
@@ -106,6 +109,10 @@ class _Writing:
 
     def keywords(self, values: Mapping[str, Any]) -> list[str]:
         return [f"{name}={self.source(item)}" for name, item in values.items()]
+
+
+def _resolved(config: Any) -> Any:
+    return sys.modules["omegaconf"].OmegaConf.to_container(config, resolve=True)
 
 
 def _takes_its_fields(kind: type) -> bool:
