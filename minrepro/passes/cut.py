@@ -190,7 +190,7 @@ class _Cutter:
 
     def shown(self, value: ast.AST) -> ast.stmt:
         assert isinstance(value, ast.expr)
-        return ast.Expr(call(load("print"), value) if self.hints.silent else value)
+        return ast.Expr(call(load("print"), value) if self.hints.silent or self.hints.native else value)
 
     def script(self, rebuilder: Rebuilder, body: list[ast.stmt], ambient: Event) -> Launch | None:
         entry = self.entry

@@ -52,12 +52,11 @@ def drop_related_settings(launch: Launch, choose: Choose) -> Proposal:
 
 
 def lower_numbers(launch: Launch, choose: Choose) -> Proposal:
-    """A bisection: as refusals are remembered, each value that is offered lies above the last that was refused."""
+    """To 1, or by half for as long as that holds. A candidate that passes is the slowest run, so no finer."""
     edits = []
     for setting in _chosen(launch, choose):
         number = setting.number
         if isinstance(number, int) and number > 1:
-            gaps = (number - 1, *(number >> shift for shift in range(1, number.bit_length())))
-            values = dict.fromkeys(number - gap for gap in gaps if gap > number // 16)
+            values = dict.fromkeys([1, (number + 1) // 2])
             edits += [Edit((setting.id, value), settings={setting.id: str(value)}) for value in values]
     return _proposal(launch, edits, together=False)

@@ -27,6 +27,7 @@ class Hints:
     stack: tuple[frozenset[Origin], ...] = ()
     required: frozenset[Origin] = frozenset()
     silent: bool = False
+    native: bool = False  # it crashes or hangs in a computation, which something must wait for
     thorough: bool = False  # the program is small, so unlikely edits are worth a run too
     gentle: bool = False  # clean-ups leave calls and imports alone
 

@@ -18,6 +18,7 @@ TryAll = Callable[[list[Launch]], list[tuple[Verdict, Trial]]]
 BATCH = 4  # launches between two looks at the clock
 MOST_NUMBERS = 12  # a script with more was not shrunk far, and its thresholds would say little
 MOST_KEYS = 40  # of config files; a framework's base config has hundreds
+KEPT_FROM_THE_REST = 0.6  # of the time; the last experiments are slow and seldom tell anything new
 MOST_WORKAROUNDS = 3  # each costs a whole passing run of the original
 
 
@@ -52,8 +53,10 @@ def explain(
         lab.remove(_without(command, typed), "command")
         lab.remove(_without(command, keys[:BATCH]), "command")
         lab.work_around(original, typed)
-        lab.remove(_without(command, keys[BATCH:MOST_KEYS]), "command")
         lab.work_around(original, keys)
+        lab.reserve = lab.allowance * KEPT_FROM_THE_REST
+        lab.remove(_without(command, keys[BATCH:MOST_KEYS]), "command")
+        lab.work_around(original, keys[BATCH:])
         lab.bisect(list(_numbers(command, typed)), "command")
         complete = len(keys) <= MOST_KEYS
     return Explanation(
@@ -72,6 +75,7 @@ class _Experiments:
         self._try_all = try_all
         self._seconds_left = seconds_left
         self._longest_run = 0.0
+        self.allowance, self.reserve = seconds_left(), 0.0
         self.needed: list[Needed] = []
         self.harmless: list[str] = []
         self.thresholds: list[Threshold] = []
@@ -133,7 +137,7 @@ class _Experiments:
         )
 
     def _run(self, launches: list[Launch]) -> list[tuple[Verdict, Trial]]:
-        if self._seconds_left() <= 0:
+        if self._seconds_left() <= self.reserve:
             raise Stopped
         results = self._try_all(launches)
         self._longest_run = max([self._longest_run, *(trial.run.seconds for _, trial in results)])

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from minrepro.launch.launch import Launch
 from minrepro.launch.nodes import children, walk
+from minrepro.launch.variables import HASH_SEED
+from minrepro.passes.syntax import called_name
 from minrepro.predicates.base import Verdict
 from minrepro.report.model import FailureRate
 from minrepro.search.oracle import Oracle, Pin, in_parallel, pinned
 from minrepro.search.policy import Repeats
 from minrepro.search.runner import Conditions
 
-HASH_SEED = "PYTHONHASHSEED"
 GENERATOR_SEED = "MINREPRO_SEED"
 CONFIRMING_RUNS = 4  # under each of two seeds; a coin passes for a pinned cause one time in 256
 SAMPLE = 16  # runs to measure a rate by
@@ -28,16 +29,12 @@ def may_depend_on_hashes(launch: Launch) -> bool:
     """Whether the code hashes something, or uses a set where its order could show."""
     modules = launch.modules.values() if len(launch.modules) <= LARGEST_SEARCHED else ()
     parents = walk(*(module.tree for module in modules))
-    see_order = (node for node in parents if not isinstance(node, ast.Compare) and _called(node) not in _ORDERLESS)
+    see_order = (node for node in parents if not isinstance(node, ast.Compare) and called_name(node) not in _ORDERLESS)
     return any(_is_hashed(node) for parent in see_order for node in children(parent))
 
 
-def _called(node: ast.AST) -> str:
-    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else ""
-
-
 def _is_hashed(node: ast.AST) -> bool:
-    is_filled = isinstance(node, ast.Call) and bool(node.args) and _called(node) in ("set", "frozenset", "hash")
+    is_filled = isinstance(node, ast.Call) and bool(node.args) and called_name(node) in ("set", "frozenset", "hash")
     return is_filled or isinstance(node, ast.Set | ast.SetComp)
 
 

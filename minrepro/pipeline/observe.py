@@ -11,8 +11,8 @@ from minrepro.launch.launch import Launch
 from minrepro.launch.project import Project, discover, discovery_probes, suggest_include
 from minrepro.launch.run import Event
 from minrepro.launch.settings import with_variables
+from minrepro.launch.variables import HASH_SEED
 from minrepro.pipeline import flakiness
-from minrepro.pipeline.flakiness import HASH_SEED
 from minrepro.pipeline.ledger import Ledger
 from minrepro.pipeline.options import ShrinkOptions
 from minrepro.predicates.base import Predicate, Trial, Verdict
@@ -75,7 +75,8 @@ def observe(
     memory = options.memory or policy.memory_after(trial.run.peak_memory)
     runner.conditions = replace(runner.conditions, timeout=timeout, memory=memory)
     is_flaky = _choose_conditions(oracle, launch, ledger, known_flaky=bool(passed_with)) or bool(passed_with)
-    if own_seed and not passed_with and flakiness.may_depend_on_hashes(launch):
+    tries_seeds_itself = signature.counterpart(launch) is not None
+    if own_seed and not passed_with and not tries_seeds_itself and flakiness.may_depend_on_hashes(launch):
         passed_with = _passing_seeds(oracle, launch, list(islice(seeds, SUSPECTED_SEEDS)))
     cause = None
     if is_flaky or passed_with:

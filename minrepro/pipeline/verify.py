@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from minrepro.launch.launch import Launch
 from minrepro.launch.module import Module
 from minrepro.launch.run import Event
+from minrepro.launch.variables import HASH_SEED
 from minrepro.passes.relocate import is_standalone
 from minrepro.pipeline import flakiness
-from minrepro.pipeline.flakiness import GENERATOR_SEED, HASH_SEED
+from minrepro.pipeline.flakiness import GENERATOR_SEED
 from minrepro.pipeline.observe import Observation
 from minrepro.predicates.base import Trial, Verdict
 from minrepro.report.model import FailureRate, Package

@@ -11,7 +11,7 @@ from minrepro.launch.project import files_read, modules_imported
 from minrepro.launch.run import Run
 from minrepro.launch.trace import Trace, trace_options
 from minrepro.passes.cut import failing_places
-from minrepro.search.oracle import Oracle, control_of, in_parallel
+from minrepro.search.oracle import Oracle, in_parallel
 
 TRACED_SLOWDOWN = 3  # of the timeout; plain Python loops run several times slower when they are watched
 _KEEP_COMMENT = re.compile(r"#\s*minrepro:\s*keep\b")
@@ -45,9 +45,7 @@ def watch(
     )
     if not original.timed_out:
         conditions = replace(conditions, timeout=timeout and timeout * TRACED_SLOWDOWN)
-    variants = [launch]
-    if launch.control or oracle.pin:
-        variants.append(control_of(launch) if launch.control or not oracle.pin else oracle.pin.flipped(launch))
+    variants = [launch, *filter(None, [oracle.without_the_cause(launch)])]
     runs = in_parallel(
         runner, lambda variant: runner.run(variant, {"values": options, "watch": {}}, conditions), variants
     )

@@ -34,6 +34,8 @@ class Signature(ABC):
 
     #: Whether a hit in JAX's compile cache could not hide this failure.
     allows_compile_cache: bool = True
+    #: Whether `judge` runs the control, so that nobody else has to.
+    runs_the_control: bool = False
 
     @abstractmethod
     def judge(self, trial: Trial) -> Verdict: ...
@@ -56,6 +58,10 @@ class Signature(ABC):
 
     def control_passes(self, trial: Trial) -> bool:
         return self.does_the_work(trial) and self.judge(trial) is Verdict.PASSES
+
+    def counterpart(self, launch: Launch) -> Launch | None:
+        """What `judge` compares a launch with, other than its control. A value that differs there is the cause."""
+        return None
 
     def stack(self) -> tuple[frozenset[Origin], ...]:
         """The user's frames at the moment of the failure, outermost first. The search cuts along them."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -9,17 +10,22 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from minrepro.errors import UsageError
 from minrepro.launch.launch import Launch
 from minrepro.launch.module import Module
 from minrepro.launch.run import Json, Probes, Run
+from minrepro.predicates import places
 from minrepro.predicates.base import Predicate, Signature, Trial, Verdict
 from minrepro.predicates.describe import seen_instead, shortened
+from minrepro.predicates.error import Raised
+from minrepro.predicates.places import Stack
 from minrepro.predicates.verdicts import ran_to_its_end, without_failure
 
 CHECK_TIMEOUT = 600  # seconds; a check may run the candidate itself, and a damaged one may never end
+OPENING = 60  # characters of a message; a report may cut off the rest
 _CANNOT_START = (126, 127)
 
 
@@ -36,12 +42,12 @@ class Candidate:
 Check = str | Callable[[Candidate], bool]
 
 
-def _apply(check: Check, launch: Launch, run: Run) -> tuple[int, str]:
-    """The check's exit status, and what it printed."""
+def _apply(check: Check, launch: Launch, run: Run, home: str | None = None) -> tuple[int, str]:
+    """The check's exit status, and what it printed. `home` is the project's folder, if the launch has left it."""
     with tempfile.TemporaryDirectory(prefix="minrepro-check-", ignore_cleanup_errors=True) as scratch:
         candidate = Candidate(_copied(launch, Path(scratch, "files")), run.stdout, run.stderr, run.status)
         if isinstance(check, str):
-            _bring_named_files(check, Path(launch.cwd), candidate.folder)
+            _bring_named_files(check, Path(home or launch.cwd), candidate.folder)
             return _run_command(check, candidate, Path(scratch))
         return (0 if check(candidate) else 1), ""
 
@@ -115,7 +121,7 @@ class Checked(Predicate):
                 "--check also holds for an empty program, so that would be the result. Make it test the candidate "
                 "(MINREPRO_FOLDER, MINREPRO_STDOUT, MINREPRO_STDERR, MINREPRO_STATUS), or add --passes-with CHANGE."
             )
-        return CheckSignature(self._check)
+        return CheckSignature(self._check, trial)
 
     def absence(self, trial: Trial) -> str:
         if not ran_to_its_end(trial.run):
@@ -129,12 +135,13 @@ class Checked(Predicate):
 class CheckSignature(Signature):
     allows_compile_cache = False  # nothing is known of what the check looks at
 
-    def __init__(self, check: Check) -> None:
-        self._check = check
+    def __init__(self, check: Check, original: Trial) -> None:
+        self._check, self._original = check, original
         self._name = check if isinstance(check, str) else getattr(check, "__name__", type(check).__name__)
 
     def judge(self, trial: Trial) -> Verdict:
-        holds = ran_to_its_end(trial.run) and _apply(self._check, trial.launch, trial.run)[0] == 0
+        home = self._original.launch.cwd
+        holds = ran_to_its_end(trial.run) and _apply(self._check, trial.launch, trial.run, home)[0] == 0
         return Verdict.SAME if holds else without_failure(trial.run)
 
     def summary(self) -> str:
@@ -142,3 +149,26 @@ class CheckSignature(Signature):
 
     def facts(self, trial: Trial) -> dict[str, Json]:
         return {"kind": "check", "check": self._name}
+
+    def stack(self) -> Stack:
+        return self._shown_exception
+
+    @cached_property
+    def _shown_exception(self) -> Stack:
+        """The check is likely to be about the last exception whose message the program prints, even if it is caught."""
+        launch, run = self._original.launch, self._original.run
+        raised = run.of_kind("exception")
+        if not raised and any("except" in module.text for module in launch.modules.values()):
+            watched = self._original.rerun(launch, {"failure": {}, "caught": {"paths": sorted(launch.modules)}})
+            printed = _letters(run.stdout + run.stderr)
+            raised = [event for event in watched.of_kind("caught") if _opening(event["message"]) in printed]
+        return places.known(Raised(launch, raised[-1]).stack) if raised else ()
+
+
+def _opening(message: str) -> str:
+    return _letters(message.partition("\n")[0][:OPENING]) or "?"
+
+
+def _letters(text: str) -> str:
+    """What survives quoting and escaping."""
+    return re.sub(r"[^A-Za-z]+", "", text)

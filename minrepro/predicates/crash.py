@@ -81,6 +81,8 @@ def _exit_stack(run: Run) -> list[list[Json]]:
 
 
 def _dumped_stack(run: Run) -> list[list[Json]]:
-    """What `faulthandler` wrote for the thread that died."""
+    """What `faulthandler` wrote: ours for the main thread, or the program's own for the thread that died."""
+    for event in run.of_kind("died"):
+        return list(event["stack"])
     dump = run.stderr.rpartition("most recent call first):\n")[2] if "Fatal Python error" in run.stderr else ""
     return [[path, int(line), name] for path, line, name in reversed(_DUMPED_FRAME.findall(dump))]

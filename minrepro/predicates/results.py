@@ -4,12 +4,14 @@ import ast
 import contextlib
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from minrepro.errors import UsageError
 from minrepro.launch import change
 from minrepro.launch.launch import Launch
 from minrepro.launch.nodes import changed, expression, origin_of, rewrite
 from minrepro.launch.run import Event, Json, Probes, Run
+from minrepro.launch.variables import HASH_SEED
 from minrepro.predicates import places
 from minrepro.predicates.base import Predicate, Signature, Trial, Verdict
 from minrepro.predicates.describe import describe, seen_instead
@@ -28,6 +30,12 @@ def _rerun(trial: Trial, launch: Launch) -> Run:
     """With the clock readings of the first run."""
     clocks = trial.run.of_kind("clock")
     return trial.rerun(launch, {"failure": {}, "printing": {"clock": clocks[-1]["readings"] if clocks else {}}})
+
+
+def _reseeded(launch: Launch) -> Launch:
+    """Our own hash seed would hide what differs between two of the user's runs."""
+    ours = launch.ambient.get(HASH_SEED)
+    return replace(launch, ambient={**launch.ambient, HASH_SEED: str(int(ours) + 1)}) if ours else launch
 
 
 def _unseeded(trial: Trial) -> set[object]:
@@ -94,7 +102,7 @@ class Nondeterministic(Predicate):
     def _against_rerun(self, trial: Trial) -> list[Difference]:
         if not numbers_of(trial.run):
             return []
-        other = _rerun(trial, trial.launch)
+        other = _rerun(trial, _reseeded(trial.launch))
         return list(differences(trial.run, other, self._tolerance)) if ends_well(other, end_of(trial.run)) else []
 
     def lock(self, trial: Trial) -> Signature | None:
@@ -127,6 +135,7 @@ class PrintedSignature(Signature):
         self._launch = trial.launch
         self._kind = kind
         self._compare = compare
+        self.runs_the_control = kind == "differs"
         self._end = end_of(trial.run)
         self._unseeded = _unseeded(trial)
         self._must_use_setting = kind == "differs" and not only_echoes(trial.launch)
@@ -155,6 +164,9 @@ class PrintedSignature(Signature):
     def control_passes(self, trial: Trial) -> bool:
         """For `differs`, `judge` has already compared the two."""
         return ends_well(trial.run, self._end) if self._kind == "differs" else super().control_passes(trial)
+
+    def counterpart(self, launch: Launch) -> Launch | None:
+        return _reseeded(launch) if self._kind == "nondeterministic" else None
 
     def describe(self, trial: Trial) -> str:
         numbers = list(numbers_of(trial.run).values()) if without_failure(trial.run) is Verdict.PASSES else []

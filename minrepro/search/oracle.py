@@ -92,8 +92,14 @@ class Oracle:
     def run_beside_control(self, launch: Launch, conditions: Conditions | None = None) -> None:
         """For a launch that is likely to hold while a slot is idle. `accept` then finds both runs in the cache."""
         other = control_of(launch) if launch.control else self.pin and self.pin.flipped(launch)
-        if other and self.runner.slots > 1:
+        if other and self.runner.slots > 1 and not self.signature.runs_the_control:
             in_parallel(self.runner, lambda variant: self.trial(variant, conditions), [launch, other])
+
+    def without_the_cause(self, launch: Launch) -> Launch | None:
+        """The variant that passes, or that gives other numbers."""
+        if launch.control:
+            return control_of(launch)
+        return self.pin.flipped(launch) if self.pin else self.signature.counterpart(launch)
 
     def screen(self, launch: Launch) -> Accepted | None:
         """Like `accept`, without the control's run."""
@@ -114,9 +120,8 @@ class Oracle:
         if verdict is not Verdict.SAME:
             return None
         seconds = trial.run.seconds
-        for repeat in (
-            range(self.repeats.runs_to_pass if self.repeats else 1) if launch.control and with_control else ()
-        ):
+        needs_control = launch.control and with_control and not self.signature.runs_the_control
+        for repeat in range(self.repeats.runs_to_pass if self.repeats else 1) if needs_control else ():
             control = self.trial(control_of(launch), conditions, repeat)
             if not self.signature.control_passes(control):
                 return None

@@ -147,6 +147,8 @@ class Monitor:
         if self._events is None:
             self.result.update(why)
             self._events = self._with_stack() if why.get("timed_out") and self._job["watched"] else self._read(EVENTS)
+            if self.result.get("status", 0) < 0 and (stack := main_stack(self._read(STACKS))):
+                self._events += json.dumps({"kind": "died", "pid": 0, "stack": stack}) + "\n"
             self._jail.kill(self._leader)
 
     def _with_stack(self) -> str:

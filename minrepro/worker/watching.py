@@ -1,4 +1,4 @@
-"""Installs the probes in a process of a job, and says where it stands if its time runs out."""
+"""Installs the probes in a process of a job, and says where it stands if it crashes or its time runs out."""
 
 import atexit
 import contextlib
@@ -42,3 +42,5 @@ def _answer_when_stuck(path: str) -> None:
     with contextlib.suppress(OSError):
         stacks = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         faulthandler.register(WHERE_ARE_YOU, stacks, all_threads=True, chain=True)
+        if not faulthandler.is_enabled():
+            faulthandler.enable(stacks, all_threads=True)  # the process still dies of the same signal

@@ -92,6 +92,12 @@ def test_a_control_that_adds_a_setting_ends_as_that_settings_value(tmp_path):
     assert 'KERNEL = "flash"  # passes with "dense"' in script and "argparse" not in script
 
 
+def test_a_check_script_is_still_found_once_the_result_has_left_the_project(tmp_path):
+    (tmp_path / "check.sh").write_text('grep -q ZeroDivision "$MINREPRO_STDERR"')
+    report, script = shrunk(tmp_path, "steps = sum(range(9))\nprint(steps / 0)", check="sh check.sh")
+    assert report["result"] == "script" and "sum" not in script
+
+
 class WithAccelerator:
     """The local sandbox, claiming a GPU, which only the variable `ON_DEVICE` shows."""
 
@@ -122,3 +128,9 @@ def test_the_search_leaves_the_accelerator_if_the_failure_does(tmp_path, monkeyp
     report, _ = shrunk(tmp_path, f"import os\nsteps = sum(range(9))\nprint(steps / ({divisor}))", keep=["popen"])
     assert {"name": "cpu, 1 device", "outcome": on_cpu} in report["hardware"]
     assert (opened[0].on_device < report["runs"]["total"] / 2) == (on_cpu == "fails")
+
+
+def test_numbers_that_follow_the_hash_seed_are_not_deterministic(tmp_path):
+    text = "steps = sum(range(9))\nseed = hash('kernel') % 1000003\nprint('loss', seed / 7, steps)"
+    _, script = shrunk(tmp_path, text, nondeterministic=True)
+    assert "hash(" in script and "sum" not in script

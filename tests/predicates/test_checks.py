@@ -19,6 +19,21 @@ def test_a_check_that_cannot_tell_or_cannot_start_is_refused(bench):
     assert "exited with 3 for the command as it is: no" in bench.absence("print(1)", check="echo no; exit 3")
 
 
+def test_a_check_is_steered_to_the_exception_that_the_program_reports(bench):
+    source = """
+        def parse(text):
+            return int(text)
+        for text in ('one', '[]'):
+            try:
+                parse(text) if text == 'one' else {}[text]
+            except ValueError as error:
+                print({'reason': str(error)})
+            except KeyError:
+                pass
+    """
+    assert bench.lock(source, check="grep -q literal $MINREPRO_STDOUT").stack_lines == [5, 2]
+
+
 def test_several_failures_must_all_hold(bench):
     locked = bench.lock("print('warm')\n1 / 0", error="Zero", check=lambda candidate: "warm" in candidate.stdout)
     assert (locked.facts["kind"], locked.facts["also"][0]["kind"]) == ("error", "check")

@@ -69,6 +69,7 @@ def test_a_crash_keeps_its_signal_and_its_fatal_line(bench):
         """)
     line = "'F0101 12:00:01.5 77 shape.cc:12] Check failed: rank == 2 (3 vs. 2)'"
     assert locked.signature.summary() == "killed by SIGABRT: Check failed: rank == 2 (3 vs. 2)"
+    assert locked.stack_lines == [3]
     assert locked.judge({line: "'F0202 13:10:00.1 9 shape.cc:12] Check failed: rank == 2 (1 vs. 2)'"}) is SAME
     assert locked.judge({line: "'F0202 13:10:00.1 9 flags.cc:1] Unknown flag in XLA_FLAGS: --x'"}) is OTHER
     assert locked.judge({"os.abort()": "sys.exit(1)"}) is OTHER

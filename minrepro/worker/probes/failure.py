@@ -50,7 +50,7 @@ def _report(error: BaseException) -> None:
     chain = [error]
     while len(chain) < CHAIN_LIMIT and (cause := _cause(chain[-1])):
         chain.append(cause)
-    hooks.emit("exception", **_described(error), causes=[_described(cause) for cause in chain[1:]])
+    hooks.emit("exception", **described(error), causes=[described(cause) for cause in chain[1:]])
 
 
 def _cause(error: BaseException) -> BaseException | None:
@@ -61,7 +61,7 @@ def _cause(error: BaseException) -> BaseException | None:
     return cause or (members[0] if members else None)
 
 
-def _described(error: BaseException) -> dict[str, Any]:
+def described(error: BaseException) -> dict[str, Any]:
     return {
         "type": type(error).__name__,
         "bases": [base.__name__ for base in type(error).__mro__],
