@@ -143,7 +143,9 @@ class _Cutter:
             "vmap": f"{jax}.vmap({name})({', '.join(f'{variable}[None]' for variable in parameters)})",
         }
         if transform == "jit":
-            function = changed(function, decorator_list=[rebuilder.value(f"{jax}.jit")])
+            is_torchax = any("device='jax'" in rebuilder.inputs[variable].last for variable in traced)
+            jit = "_M_('torchax.interop').jax_jit" if is_torchax else f"{jax}.jit"
+            function = changed(function, decorator_list=[rebuilder.value(jit)])
         return [function, self.shown(rebuilder.value(called.get(transform, f"{name}({listed})")))]
 
     def scanned(self, rebuilder: Rebuilder, name: str, body: list[ast.stmt], carry: ast.arg) -> list[ast.stmt]:
@@ -202,6 +204,7 @@ class _Cutter:
         ]
         state = [f"_M_('jax').config.update({name!r}, {value!r})" for name, value in ambient.get("config", {}).items()]
         state += [f"_M_('jax').set_mesh({ambient['mesh']})"] if ambient.get("mesh") else []
+        state += ["_M_('torchax').enable_globally()"] if ambient.get("torchax") else []
         body = [*rebuilder.opening, *body]
         if ambient.get("mapped_mesh"):
             body = _mapped(rebuilder, body, ambient)

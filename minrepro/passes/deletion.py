@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from minrepro.launch.edit import Edit
-from minrepro.launch.nodes import changed, id_of, standing_for
+from minrepro.launch.nodes import changed, id_of, standing_for, transform
 from minrepro.passes.subject import Subject, edit
 from minrepro.passes.syntax import (
     Definition,
@@ -165,6 +165,17 @@ def unwrap_blocks(subject: Subject) -> Iterator[Edit]:
             yield edit(node, {node: ast.Expr(node.value)})
         elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
             yield edit(node, {node: assign(node.target.id, node.value)})
+
+
+def unwrap_comprehensions(subject: Subject) -> Iterator[Edit]:
+    """A list of what the first round gives."""
+    for node in subject.nodes:
+        match node:
+            case ast.ListComp(item, [ast.comprehension(ast.Name() as name, source)]):
+                uses: list[ast.AST] = [*subject.scopes.variable[name].uses]
+                first = ast.Subscript(source, ast.Constant(0), ast.Load())
+                if len(uses) <= 1:
+                    yield edit(node, {node: ast.List([transform(item, dict.fromkeys(uses, first).get)], ast.Load())})
 
 
 def _bind(target: ast.expr, value: ast.expr) -> ast.stmt:

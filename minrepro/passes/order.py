@@ -70,6 +70,7 @@ LOOSENING = (
     Pass(values.replace_models_by_arrays),
     Pass(parts.peel_transforms, grows=True),
     Pass(deletion.unwrap_blocks),
+    Pass(deletion.unwrap_comprehensions),
     Pass(parts.replace_by_part),
 )
 

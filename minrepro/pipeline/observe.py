@@ -75,8 +75,9 @@ def observe(
     memory = options.memory or policy.memory_after(trial.run.peak_memory)
     runner.conditions = replace(runner.conditions, timeout=timeout, memory=memory)
     is_flaky = _choose_conditions(oracle, launch, ledger, known_flaky=bool(passed_with)) or bool(passed_with)
-    tries_seeds_itself = signature.counterpart(launch) is not None
-    if own_seed and not passed_with and not tries_seeds_itself and flakiness.may_depend_on_hashes(launch):
+    # Each seed would cost a hang its whole wait, and a signature with a counterpart tries another seed itself.
+    is_worth_seeds = not trial.run.timed_out and signature.counterpart(launch) is None
+    if own_seed and not passed_with and is_worth_seeds and flakiness.may_depend_on_hashes(launch):
         passed_with = _passing_seeds(oracle, launch, list(islice(seeds, SUSPECTED_SEEDS)))
     cause = None
     if is_flaky or passed_with:

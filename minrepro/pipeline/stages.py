@@ -136,6 +136,9 @@ class Stages:
         launch, options = accepted.launch, self.request.options
         self.ledger.measure(launch)
         self.journal.step(self.ledger.stage, tokens_of(launch))
+        if options.failure.hang and launch.control:
+            wait = policy.wait_for_hang(accepted.seconds, options.failure.hang)
+            self.runner.conditions = replace(self.runner.conditions, timeout=wait)
         if self.reduction is None:
             return
         self.saving.remember(launch)

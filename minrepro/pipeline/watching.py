@@ -43,8 +43,7 @@ def watch(
     conditions = replace(
         runner.conditions, cold=False, preload=() if runner.conditions.cold else runner.conditions.preload
     )
-    if not original.timed_out:
-        conditions = replace(conditions, timeout=timeout and timeout * TRACED_SLOWDOWN)
+    conditions = replace(conditions, timeout=timeout if original.timed_out else timeout and timeout * TRACED_SLOWDOWN)
     variants = [launch, *filter(None, [oracle.without_the_cause(launch)])]
     runs = in_parallel(
         runner, lambda variant: runner.run(variant, {"values": options, "watch": {}}, conditions), variants

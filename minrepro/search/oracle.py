@@ -31,7 +31,7 @@ class Pin(NamedTuple):
 
 class Accepted(NamedTuple):
     launch: Launch
-    seconds: float  # of its slowest run, the control's too
+    seconds: float  # of its slowest run that ended, the control's too
 
 
 def pinned(launch: Launch, variable: str, value: str | None) -> Launch:
@@ -119,7 +119,7 @@ class Oracle:
                 launch, verdict, trial = other, other_verdict, other_trial
         if verdict is not Verdict.SAME:
             return None
-        seconds = trial.run.seconds
+        seconds = 0.0 if trial.run.timed_out else trial.run.seconds
         needs_control = launch.control and with_control and not self.signature.runs_the_control
         for repeat in range(self.repeats.runs_to_pass if self.repeats else 1) if needs_control else ():
             control = self.trial(control_of(launch), conditions, repeat)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 SLOWDOWN = 4.0  # a candidate shares the cores with others, and may get further than the original did
 GRACE_SECONDS = 3.0  # a run of a few milliseconds says nothing about the next
+STUCK_AFTER = 1.5  # of a healthy run; a candidate that is merely slow has a slow control, and is refused for that
+STUCK_GRACE_SECONDS = 1.0
 MEMORY_GROWTH = 4
 MEMORY_GRACE = 2 << 30
 
@@ -17,6 +19,11 @@ TOLERATED_DECAY = 0.75  # of the original's rate; the bar is never lowered, so l
 
 def timeout_after(seconds: float) -> float:
     return SLOWDOWN * seconds + GRACE_SECONDS
+
+
+def wait_for_hang(control_seconds: float, asked: float) -> float:
+    """A control shows how long a healthy run takes. The result is still verified for as long as was asked."""
+    return min(asked, STUCK_AFTER * control_seconds + STUCK_GRACE_SECONDS)
 
 
 def memory_after(peak: int) -> int:

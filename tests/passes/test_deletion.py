@@ -97,3 +97,8 @@ def test_a_declared_field_goes_with_its_assignment():
     """
     left = swept(text, deletion.delete_statements, holds=lambda text: "Layer().width" in text and "width: int" in text)
     assert "depth" not in left
+
+
+def test_a_comprehension_becomes_its_first_round():
+    text = "sizes = [3]\nprint([size * 2 for size in sizes])"
+    assert swept(text, deletion.unwrap_comprehensions).splitlines()[1] == "print([sizes[0] * 2])"

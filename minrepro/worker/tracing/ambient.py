@@ -27,7 +27,7 @@ class Ambient:
             for name, value in os.environ.items()
             if name.startswith(_NATIVE_PREFIXES) and name not in _SET_BY_IMPORTS and self.environment.get(name) != value
         }
-        return {"variables": variables, **(self.of_jax() if self.config else {})}
+        return {"variables": variables, "torchax": "torchax" in sys.modules, **(self.of_jax() if self.config else {})}
 
     def of_jax(self) -> dict[str, Any]:
         config = {

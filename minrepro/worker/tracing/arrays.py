@@ -21,7 +21,8 @@ def is_array(value: Any) -> bool:
 
 def is_tracer(value: Any) -> bool:
     core = sys.modules.get("jax._src.core")
-    return core is not None and isinstance(value, core.Tracer)
+    is_torchax = type(value).__module__.startswith("torchax.")  # its tensors wrap JAX's arrays
+    return core is not None and isinstance(vars(value).get("_elem") if is_torchax else value, core.Tracer)
 
 
 def array(value: Any, with_contents: bool) -> str:
