@@ -28,6 +28,7 @@ from minrepro.passes.syntax import (
     call,
     called_name,
     define,
+    is_load,
     load,
     parameters_of,
     sets_environment,
@@ -79,6 +80,8 @@ class _Cutter:
             node = node.value
         function = next((a for a in subject.scopes.ancestors(node) if isinstance(a, ast.FunctionDef)), None)
         statement = subject.scopes.piece_of[node].statement
+        if isinstance(node, ast.Subscript) and not is_load(node):
+            node = statement
         builds: list[tuple[Hashable, Build]] = []
         for transform in ("", "jit", "grad", "vmap"):
             builds.append(((id_of(node), transform), partial(self.operation, subject, node, transform)))
@@ -171,7 +174,11 @@ class _Cutter:
         assert isinstance(lifted, ast.expr | ast.stmt)
         varying = {name: seen for name, seen in rebuilder.inputs.items() if not seen.is_steady}
         rebuilder.opening = [s for s in rebuilder.opening if not ((name := assigned_name(s)) and name.id in varying)]
-        last = lifted if isinstance(lifted, ast.stmt) else ast.Expr(lifted)
+        last = [lifted if isinstance(lifted, ast.stmt) else ast.Expr(lifted)]
+        if any("torch_xla" in seen.last for seen in rebuilder.inputs.values()):
+            # What nothing holds on to is left out of the graph.
+            last = last if isinstance(lifted, ast.stmt) else [assign(rebuilder.new_name("result"), lifted)]
+            last += self.written(["_M_('torch_xla').sync()"])
         rounds = subject.trace.times_run(subject.scopes.piece_of[node].statement) or 0
         return self.script(rebuilder, [_loop(rebuilder, varying, rounds, last)], _ambient(subject, node))
 
@@ -248,7 +255,7 @@ def _mapped(rebuilder: Rebuilder, body: list[ast.stmt], ambient: Event) -> list[
     return [define(name, [], body), assign(mesh, rebuilder.value(ambient["mapped_mesh"])), ast.Expr(mapped)]
 
 
-def _loop(rebuilder: Rebuilder, varying: dict[str, Seen], rounds: int, last: ast.stmt) -> ast.stmt:
+def _loop(rebuilder: Rebuilder, varying: dict[str, Seen], rounds: int, last: list[ast.stmt]) -> ast.stmt:
     """Where values differ only in their numbers, as shapes do, the loop is over those numbers."""
     rounds = min([rounds, *(len(seen.sources) for seen in varying.values())])
     columns: dict[tuple[str, ...], str] = {}
@@ -267,4 +274,4 @@ def _loop(rebuilder: Rebuilder, varying: dict[str, Seen], rounds: int, last: ast
     source = rebuilder.value(f"({', '.join(rows)},)") if columns else expression(f"range({rounds})")
     targets: list[ast.expr] = [ast.Name(name, ast.Store()) for name in columns.values() or ["_"]]
     target = changed(tuple_of(targets), ctx=ast.Store()) if len(targets) > 1 else targets[0]
-    return ast.For(target, source, [*body, last], [], lineno=0)
+    return ast.For(target, source, [*body, *last], [], lineno=0)

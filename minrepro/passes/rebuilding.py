@@ -204,9 +204,11 @@ def _name_for(subject: Subject, node: ast.AST) -> str:
         return last_name(parent.targets[0])
     if isinstance(parent, ast.keyword):
         return parent.arg or ""
-    local = (
-        n
-        for n in walk(node)
-        if isinstance(n, ast.Name) and n in subject.scopes.variable and not subject.scopes.is_imported(n)
-    )
-    return next((name.id for name in local), "x")
+    named = (n for n in walk(node) if isinstance(n, ast.Name | ast.Attribute) and _is_own_value(subject, n))
+    return next(map(last_name, named), "x")
+
+
+def _is_own_value(subject: Subject, node: ast.Name | ast.Attribute) -> bool:
+    """A variable, or an attribute of `self`."""
+    root = node.value if isinstance(node, ast.Attribute) and last_name(node.value) == "self" else node
+    return root in subject.scopes.variable and not subject.scopes.is_imported(root)

@@ -8,6 +8,7 @@ from minrepro.launch.edit import Edit
 from minrepro.launch.nodes import Replacement, changed, rewrite, walk
 from minrepro.passes.scopes import Scopes, Variable
 from minrepro.passes.subject import Subject, edit
+from minrepro.passes.syntax import fresh_name
 
 
 def renamings(scopes: Scopes, variable: Variable, name: str) -> dict[ast.AST, Replacement]:
@@ -40,7 +41,7 @@ def restore_names(subject: Subject) -> Iterator[Edit]:
     """A name that was numbered to avoid a clash loses the number once the clash is gone."""
     taken = subject.scopes.names()
     for variable in subject.scopes.variables:
-        plain = re.sub(r"(_\d)+$", "", variable.name)
-        if plain and plain not in taken:
+        plain = fresh_name(re.sub(r"(?<=.)(_\d+)+$", "", variable.name), taken)
+        if len(plain) < len(variable.name):
             renamed = rewritten_throughout(subject.tree, renamings(subject.scopes, variable, plain))
             yield edit(variable.name, {subject.tree: renamed})
