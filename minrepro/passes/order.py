@@ -57,9 +57,10 @@ UNSHARING = (
 UNREGISTERING = (Pass(dispatch.drop_own_decorators, likely=True), FREEZING[-1])
 
 DROP_PARAMETERS = Pass(parameters.drop_parameters, likely=True)
+INLINE_FUNCTIONS = Pass(inlining.inline_functions, likely=True)
 
 # These make runs cheap, so they come before the many small steps.
-STRIDING = (Pass(gains.take_large_steps, patience=60), DROP_PARAMETERS, FREEZING[-1])
+STRIDING = (Pass(gains.take_large_steps, patience=60), DROP_PARAMETERS, INLINE_FUNCTIONS, FREEZING[-1])
 
 LOOSENING = (
     Pass(fields.prune_trees),
@@ -82,7 +83,7 @@ FLATTENING = (
     Pass(classes.merge_base_classes, grows=True),
     Pass(classes.dissolve_classes, grows=True, gentle=True),
     Pass(deletion.drop_unused),
-    Pass(inlining.inline_functions, likely=True),
+    INLINE_FUNCTIONS,
     Pass(inlining.inline_variables, likely=True),
     FOLD,
     Pass(fields.unbox_fields),

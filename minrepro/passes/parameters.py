@@ -46,7 +46,7 @@ def drop_parameters(subject: Subject) -> Iterator[Edit]:
             for site, first in sites:
                 index = positional.index(parameter) - first if parameter in positional else -1
                 changes.update(dict.fromkeys(site.args[index : index + 1] if index >= 0 else [], ()))
-                changes.update({keyword: () for keyword in site.keywords if keyword.arg == parameter.arg})
+                changes.update({keyword: () for keyword in site.keywords if _fills(keyword, parameter, function)})
             yield edit(parameter, changes)
         if unused and isinstance(function, ast.FunctionDef) and function.decorator_list and not is_method:
             # The decorator supplied the arguments, as `hydra.main` does.
@@ -54,6 +54,12 @@ def drop_parameters(subject: Subject) -> Iterator[Edit]:
             for parameter in unused:
                 changes.update(_without_parameter(function, parameter))
             yield edit(function, changes)
+
+
+def _fills(keyword: ast.keyword, parameter: ast.arg, function: Function | ast.Lambda) -> bool:
+    if parameter is function.args.kwarg:
+        return keyword.arg not in {other.arg for other in parameters_of(function)}
+    return keyword.arg == parameter.arg
 
 
 def _without_parameter(function: Function | ast.Lambda, parameter: ast.arg) -> Changes:

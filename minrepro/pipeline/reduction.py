@@ -256,6 +256,9 @@ class _Trusting:
 
     screen = accept
 
+    def has_passed(self, launch: Launch) -> bool:
+        return False
+
 
 def _differs(new: Launch, old: Launch) -> bool:
     return any(module.text != old.modules[path].text for path, module in new.modules.items())

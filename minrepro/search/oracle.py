@@ -52,6 +52,7 @@ class Oracle:
         self.repeats: Repeats | None = None
         self.pin: Pin | None = None
         self._cache: dict[tuple[bytes, int], Run] = {}
+        self._passed: set[bytes] = set()
 
     def trial(self, launch: Launch, conditions: Conditions | None = None, repeat: int = 0) -> Trial:
         """Each `repeat` of a launch is run once. Runs are cached and not verdicts, which also depend on origins."""
@@ -101,6 +102,10 @@ class Oracle:
             return control_of(launch)
         return self.pin.flipped(launch) if self.pin else self.signature.counterpart(launch)
 
+    def has_passed(self, launch: Launch) -> bool:
+        """Whether `accept` refused it because it ran well, and not for another failure."""
+        return _fingerprint(launch, {}, Conditions()) in self._passed
+
     def screen(self, launch: Launch) -> Accepted | None:
         """Like `accept`, without the control's run."""
         return self.accept(launch, with_control=False)
@@ -117,6 +122,8 @@ class Oracle:
                 return None
             if other_verdict is Verdict.SAME:
                 launch, verdict, trial = other, other_verdict, other_trial
+        if verdict is Verdict.PASSES:
+            self._passed.add(_fingerprint(launch, {}, Conditions()))
         if verdict is not Verdict.SAME:
             return None
         seconds = 0.0 if trial.run.timed_out else trial.run.seconds

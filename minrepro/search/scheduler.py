@@ -14,6 +14,7 @@ from minrepro.launch.edit import Edit, Proposal
 from minrepro.launch.launch import Launch
 from minrepro.search.oracle import Accepted
 from minrepro.search.size import is_smaller, tokens_of
+from minrepro.search.suspects import Suspects
 
 STALE = 0.6  # a refusal is forgotten once the launch is down to this share of the size that it had then
 FEW = 3  # a group of so few edits is tried one by one, not in halves
@@ -23,6 +24,8 @@ class Gate(Protocol):
     def accept(self, launch: Launch) -> Accepted | None: ...
 
     def screen(self, launch: Launch) -> Accepted | None: ...
+
+    def has_passed(self, launch: Launch) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Step:
 class _Flight(NamedTuple):
     keys: list[Hashable]
     base: Launch
+    candidate: Launch
     screens: bool
     verdict: Future[Accepted | None]
 
@@ -56,6 +60,7 @@ class Search:
         self.best = launch
         self.gate, self.slots, self.on_accept = gate, slots, on_accept
         self.refused: dict[tuple[Hashable, Hashable], int] = {}
+        self.suspects = Suspects()
         self.is_unfinished = False  # whether a pass ran out of patience
 
     def offer(self, launch: Launch | None) -> bool:
@@ -111,6 +116,8 @@ class _Sweep:
             flight = self.flying.popleft()
             accepted = flight.verdict.result()
             if accepted is None:
+                if self.is_choosy(flight.keys) and self.search.gate.has_passed(flight.candidate):
+                    self.search.suspects.note_pass(flight.base, flight.candidate)
                 self.refusals += len(flight.keys) == 1
                 self.group_size = 1
                 self.split(flight.keys, flight.screens)
@@ -165,11 +172,21 @@ class _Sweep:
     def start(self, edits: Sequence[Edit], screens: bool) -> None:
         best, keys, gate = self.search.best, [edit.key for edit in edits], self.search.gate
         candidate = self.proposal.apply(edits)
-        if candidate is None or not self.step.admits(candidate, best):
+        if (
+            candidate is None
+            or not self.step.admits(candidate, best)
+            or (self.is_choosy(keys) and self.search.suspects.are_removed(best, candidate))
+        ):
             self.split(keys, screens)
         else:
             verdict = self.threads.submit(gate.screen if screens else gate.accept, candidate)
-            self.flying.append(_Flight(keys, best, screens, verdict))
+            self.flying.append(_Flight(keys, best, candidate, screens, verdict))
+
+    def is_choosy(self, keys: Sequence[Hashable]) -> bool:
+        return self.step.batch > 0 and len(keys) == 1
+
+    def is_hopeless(self, keys: Sequence[Hashable], candidate: Launch) -> bool:
+        return self.is_choosy(keys) and self.search.suspects.are_removed(self.search.best, candidate)
 
     def split(self, keys: list[Hashable], screens: bool) -> None:
         if len(keys) == 1:

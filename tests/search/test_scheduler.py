@@ -23,6 +23,9 @@ class Needles:
 
     screen = accept
 
+    def has_passed(self, launch):
+        return False
+
     def holds(self, args):
         return self.needles <= args
 
