@@ -172,11 +172,7 @@ class _Sweep:
     def start(self, edits: Sequence[Edit], screens: bool) -> None:
         best, keys, gate = self.search.best, [edit.key for edit in edits], self.search.gate
         candidate = self.proposal.apply(edits)
-        if (
-            candidate is None
-            or not self.step.admits(candidate, best)
-            or (self.is_choosy(keys) and self.search.suspects.are_removed(best, candidate))
-        ):
+        if candidate is None or not self.step.admits(candidate, best) or self.is_hopeless(keys, candidate):
             self.split(keys, screens)
         else:
             verdict = self.threads.submit(gate.screen if screens else gate.accept, candidate)
