@@ -12,7 +12,14 @@ Choose = Callable[[Setting], bool]
 
 # Flags whose usual purpose is a shorter compile. They go last, since every run is slower without them.
 _SPEEDS_UP = re.compile(r"optimization_level|disable_most_optimizations|disable_expensive_passes")
+_SIZE = re.compile(r"size|dim|len|layers|blocks|heads|width|depth|batch|hidden|vocab|features|channels|experts", re.I)
+_LAYOUT = re.compile(r"parallel|mesh|(?<![a-z])(tp|dp|pp|fsdp)(?![a-z])", re.IGNORECASE)
 _LENGTH = re.compile(r"(?:^|[-.]|(?:num|max|train|total|\bn)_)(steps|epochs|iters|iterations)$", re.IGNORECASE)
+
+
+def sets_size(setting: Setting) -> bool:
+    is_count = isinstance(setting.number, int) and not sets_length(setting)
+    return is_count and bool(_SIZE.search(setting.name)) and not _LAYOUT.search(setting.name)
 
 
 def speeds_up(setting: Setting) -> bool:
@@ -33,7 +40,13 @@ def _proposal(launch: Launch, edits: Sequence[Edit], together: bool) -> Proposal
     def apply(chosen: Sequence[Edit]) -> Launch:
         return with_settings(launch, {id: value for edit in chosen for id, value in edit.settings.items()})
 
-    return Proposal(edits, apply, lambda offered, count: list(offered[: count if together else 1]))
+    def combine(offered: Sequence[Edit], count: int) -> list[Edit]:
+        first_for_each: dict[tuple[str, ...], Edit] = {}
+        for edit in offered:
+            first_for_each.setdefault(tuple(edit.settings), edit)
+        return list(first_for_each.values())[: count if together else 1]
+
+    return Proposal(edits, apply, combine)
 
 
 def drop_settings(launch: Launch, choose: Choose) -> Proposal:
@@ -59,4 +72,4 @@ def lower_numbers(launch: Launch, choose: Choose) -> Proposal:
         if isinstance(number, int) and number > 1:
             values = dict.fromkeys([1, (number + 1) // 2])
             edits += [Edit((setting.id, value), settings={setting.id: str(value)}) for value in values]
-    return _proposal(launch, edits, together=False)
+    return _proposal(launch, edits, together=True)

@@ -6,6 +6,7 @@ from functools import partial
 
 from minrepro.launch.launch import Launch
 from minrepro.launch.settings import Setting, read_settings, with_settings
+from minrepro.passes.settings import sets_size
 from minrepro.pipeline import hlo
 from minrepro.pipeline.variants import Number, Removal, numbers, removals
 from minrepro.predicates.base import Signature, Trial, Verdict
@@ -41,6 +42,7 @@ def explain(
         script = None
     settings = read_settings(command)
     typed = [setting for setting in settings if setting.path is None]
+    choices, sizes = ([it for it in typed if sets_size(it) is is_size] for is_size in (False, True))
     keys = _telling_first([setting for setting in settings if setting.path is not None], command, script)
     complete = False
     with suppress(Stopped):
@@ -50,10 +52,11 @@ def explain(
             lab.remove(_without(script, [it for it in read_settings(script) if it.path is None]), "script")
             lab.bisect(numbers(script)[:MOST_NUMBERS], "script")
             lab.dump_hlo(script)
-        lab.remove(_without(command, typed), "command")
+        lab.remove(_without(command, choices), "command")
         lab.remove(_without(command, keys[:BATCH]), "command")
-        lab.work_around(original, typed)
-        lab.work_around(original, keys)
+        lab.work_around(original, [*choices, *keys[:BATCH]])
+        lab.remove(_without(command, sizes), "command")
+        lab.work_around(original, sizes)
         lab.reserve = lab.allowance * KEPT_FROM_THE_REST
         lab.remove(_without(command, keys[BATCH:MOST_KEYS]), "command")
         lab.work_around(original, keys[BATCH:])

@@ -1,14 +1,25 @@
 """Shrinks the settings, on unchanged code."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 from minrepro.launch.edit import Proposal
 from minrepro.launch.launch import Launch
-from minrepro.launch.run import Run
 from minrepro.launch.settings import Setting
-from minrepro.passes.settings import Choose, drop_related_settings, drop_settings, lower_numbers, sets_length, speeds_up
+from minrepro.passes.settings import (
+    Choose,
+    drop_related_settings,
+    drop_settings,
+    lower_numbers,
+    sets_length,
+    sets_size,
+    speeds_up,
+)
+from minrepro.pipeline.observe import Observation
 from minrepro.report.command import swappable_files
+from minrepro.search import policy
 from minrepro.search.scheduler import Search, Step
 
 KEY_PATIENCE = 16  # keys in a row that can't go; such a program has no defaults, and needs every key that it names
@@ -18,24 +29,26 @@ class Settings:
     """Shortcuts are what keeps runs short: the number of steps, and flags for a quicker compile.
 
     They are lowered first and dropped last: by default, a candidate that passes may train for days. Where the
-    `original` run went on to its end, the number of steps stays.
+    original run went on to its end, the number of steps stays.
     """
 
     def __init__(
-        self, search: Search, keep: Sequence[re.Pattern[str]], has_time: Callable[[], bool], original: Run
+        self, search: Search, seen: Observation, keep: Sequence[re.Pattern[str]], has_time: Callable[[], bool]
     ) -> None:
-        self._search, self._keep, self._has_time = search, keep, has_time
-        self._runs_to_the_end = original.status == 0
+        self._search, self._seen, self._keep, self._has_time = search, seen, keep, has_time
+        self._runs_to_the_end = seen.trial.run.status == 0
         self._swappable = swappable_files(search.best)
 
     def shrink(self) -> Launch:
         """Returns the command as it was before its config files were shrunk."""
         search = self._search
         self._sweep(lower_numbers, lambda setting: sets_length(setting) and setting.path is None)
-        self._sweep(drop_settings, _is_typed, likely=True)
-        if self._sweep(drop_related_settings, _is_typed):
+        self._sweep(drop_settings, _is_choice, likely=True)
+        with self._no_slower():
+            self._sweep(drop_settings, lambda setting: _is_typed(setting) and sets_size(setting), likely=True)
+        if self._sweep(drop_related_settings, _is_choice):
             search.refused.clear()
-            self._sweep(drop_settings, _is_typed)
+            self._sweep(drop_settings, _is_choice)
         self._sweep(lower_numbers, _is_typed)
         quick = search.best
         texts = (module.text for module in quick.modules.values() if self._swappable)
@@ -52,6 +65,18 @@ class Settings:
 
     def drop_shortcuts(self) -> None:
         self._sweep(drop_settings, self._is_shortcut, likely=True)
+
+    @contextmanager
+    def _no_slower(self) -> Iterator[None]:
+        """Dropping a size may bring back a huge default. A command is no better for being shorter and slower."""
+        oracle = self._seen.oracle
+        runner, usual = oracle.runner, oracle.runner.conditions.timeout
+        if usual and not self._seen.trial.run.timed_out:
+            runner.conditions = replace(runner.conditions, timeout=min(usual, policy.no_slower(self._seen.seconds)))
+        try:
+            yield
+        finally:
+            runner.conditions = replace(runner.conditions, timeout=usual)
 
     def _is_shortcut(self, setting: Setting) -> bool:
         return speeds_up(setting) or (sets_length(setting) and not self._runs_to_the_end)
@@ -86,3 +111,7 @@ def _is_key(setting: Setting) -> bool:
 
 def _is_typed(setting: Setting) -> bool:
     return not _is_key(setting) and _is_ordinary(setting)
+
+
+def _is_choice(setting: Setting) -> bool:
+    return _is_typed(setting) and not sets_size(setting)

@@ -40,6 +40,7 @@ class Observation:
     cold: Conditions
     pinned_cause: str | None
     has_own_hash_seed: bool  # ours, that is: the user's command sets none
+    seconds: float  # of the original or its control, run as the candidates are
 
     @property
     def environment(self) -> Event | None:
@@ -88,8 +89,9 @@ def observe(
     if launch.control:
         _check_control(oracle, launch, options)
     cold = runner.cold()
+    seconds = max(oracle.trial(it).run.seconds for it in (launch, *([control_of(launch)] if launch.control else [])))
     runner.conditions = replace(runner.conditions, compile_cache=signature.allows_compile_cache and not oracle.repeats)
-    return Observation(project, launch, trial, oracle, cold, cause, own_seed)
+    return Observation(project, launch, trial, oracle, cold, cause, own_seed, seconds)
 
 
 def _run_original(

@@ -81,7 +81,7 @@ class Stages:
         self.cpu.try_again(self.search, tokens_of(self.search.best))
         options = self.request.options
         deadline = options.budget * SETTINGS_SHARE if options.budget and options.only is None else math.inf
-        settings = Settings(self.search, self.keep, lambda: self.ledger.seconds < deadline, self.seen.trial.run)
+        settings = Settings(self.search, self.seen, self.keep, lambda: self.ledger.seconds < deadline)
         self.quick_command = settings.shrink()
         self.command_conditions = self.runner.conditions
         # Without what keeps it short a run is slow, so the usual outcome is tried at once, and cold.

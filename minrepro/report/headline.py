@@ -43,5 +43,5 @@ def _without_sizes(line: str) -> str:
     line = re.sub(r"is compiled \d+ times", "is compiled again and again", line)
     size = re.compile(r"[ :,.]* (?:\S*[(\[][^)\]]*?)?(?<![\w.])\d").search(line, FEWEST_LETTERS)
     if size is None:
-        return line
+        return line.removesuffix(":")
     return line[: size.start()] + ("" if re.match(r"[:,.]| \(", size[0]) else " ...")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 SLOWDOWN = 4.0  # a candidate shares the cores with others, and may get further than the original did
 GRACE_SECONDS = 3.0  # a run of a few milliseconds says nothing about the next
+NOISE = 1.5  # two runs of one program differ by less
 STUCK_AFTER = 1.5  # of a healthy run; a candidate that is merely slow has a slow control, and is refused for that
 STUCK_GRACE_SECONDS = 1.0
 MEMORY_GROWTH = 4
@@ -19,6 +20,10 @@ TOLERATED_DECAY = 0.75  # of the original's rate; the bar is never lowered, so l
 
 def timeout_after(seconds: float) -> float:
     return SLOWDOWN * seconds + GRACE_SECONDS
+
+
+def no_slower(seconds: float) -> float:
+    return NOISE * seconds + GRACE_SECONDS
 
 
 def wait_for_hang(control_seconds: float, asked: float) -> float:
