@@ -12,11 +12,12 @@ from functools import cache, partial
 
 from minrepro.launch.edit import Edit, Proposal
 from minrepro.launch.launch import Launch
-from minrepro.launch.nodes import Origin, changed, expression, id_of, standing_for, statements
+from minrepro.launch.nodes import Origin, changed, id_of, standing_for, statements
 from minrepro.launch.run import Event
 from minrepro.launch.trace import BoundaryCall, Seen
 from minrepro.passes.bundle import as_plain_script, reachable_modules
 from minrepro.passes.cleanup import Spared
+from minrepro.passes.history import replayed
 from minrepro.passes.imports import prologue_length
 from minrepro.passes.rebuilding import Rebuilder
 from minrepro.passes.subject import Hints, Subject
@@ -32,11 +33,9 @@ from minrepro.passes.syntax import (
     load,
     parameters_of,
     sets_environment,
-    tuple_of,
     walk_own_scope,
 )
 
-_NUMBER = re.compile(r"(?<![\w.'])(?<!_MADE_\()(-?\d+(?:\.\d+)?(?:e-?\d+)?)")
 _SIZE = re.compile(r"(?<=[( ])\d+(?=[,)])")
 Build = Callable[[], Launch | None]
 
@@ -170,17 +169,8 @@ class _Cutter:
 
     def history(self, subject: Subject, node: ast.AST, hollow: bool) -> Launch | None:
         rebuilder = self.rebuilder(hollow)
-        lifted = rebuilder.lifted(subject, node, operands=True)
-        assert isinstance(lifted, ast.expr | ast.stmt)
-        varying = {name: seen for name, seen in rebuilder.inputs.items() if not seen.is_steady}
-        rebuilder.opening = [s for s in rebuilder.opening if not ((name := assigned_name(s)) and name.id in varying)]
-        last = [lifted if isinstance(lifted, ast.stmt) else ast.Expr(lifted)]
-        if any("torch_xla" in seen.last for seen in rebuilder.inputs.values()):
-            # What nothing holds on to is left out of the graph.
-            last = last if isinstance(lifted, ast.stmt) else [assign(rebuilder.new_name("result"), lifted)]
-            last += self.written(["_M_('torch_xla').sync()"])
-        rounds = subject.trace.times_run(subject.scopes.piece_of[node].statement) or 0
-        return self.script(rebuilder, [_loop(rebuilder, varying, rounds, last)], _ambient(subject, node))
+        body = replayed(rebuilder, subject, node)
+        return self.script(rebuilder, [body], _ambient(subject, node))
 
     def boundary(self, boundary: BoundaryCall, transform: str) -> Launch | None:
         rebuilder = self.rebuilder()
@@ -223,7 +213,8 @@ class _Cutter:
             if isinstance(node, Import | Definition) or (assigned_name(node) and node not in entry.failing_path)
         ]
         new = [*prologue, *self.written(settings), *lasting, *self.written(state), *body]
-        kept = {id_of(node) for node in (entry.switch, *body[-1:]) if node}
+        last = [body[-1], *(body[-1].body if isinstance(body[-1], ast.For) else ())]
+        kept = {id_of(node) for node in (entry.switch, *last) if node}
         launch = entry.finish(changed(entry.tree, body=new), Spared(kept, entry.failing_origins), is_cut=True)
         if launch is None:
             return None
@@ -253,25 +244,3 @@ def _mapped(rebuilder: Rebuilder, body: list[ast.stmt], ambient: Event) -> list[
     unchecked = "" if ambient["checks_varying"] else ", check_vma=False"
     mapped = rebuilder.value(f"_M_('jax').shard_map({name}, mesh={mesh}, in_specs=(), out_specs=None{unchecked})()")
     return [define(name, [], body), assign(mesh, rebuilder.value(ambient["mapped_mesh"])), ast.Expr(mapped)]
-
-
-def _loop(rebuilder: Rebuilder, varying: dict[str, Seen], rounds: int, last: list[ast.stmt]) -> ast.stmt:
-    """Where values differ only in their numbers, as shapes do, the loop is over those numbers."""
-    rounds = min([rounds, *(len(seen.sources) for seen in varying.values())])
-    columns: dict[tuple[str, ...], str] = {}
-    body: list[ast.stmt] = []
-    for name, seen in varying.items():
-        sources = seen.sources[-rounds:]
-        split = [_NUMBER.split(source) for source in sources]
-        is_alike = seen.has_array and len({tuple(parts[::2]) for parts in split}) == 1
-        template = ""
-        for column in zip(*split, strict=True) if is_alike else [sources]:
-            if len(set(column)) > 1 and column not in columns:
-                columns[column] = rebuilder.new_name("size" if is_alike else name)
-            template += columns.get(column, column[0])
-        body.append(assign(name, rebuilder.value(template)))
-    rows = [f"({', '.join(row)})" for row in zip(*columns, strict=True)]
-    source = rebuilder.value(f"({', '.join(rows)},)") if columns else expression(f"range({rounds})")
-    targets: list[ast.expr] = [ast.Name(name, ast.Store()) for name in columns.values() or ["_"]]
-    target = changed(tuple_of(targets), ctx=ast.Store()) if len(targets) > 1 else targets[0]
-    return ast.For(target, source, [*body, *last], [], lineno=0)

@@ -58,6 +58,11 @@ class Rebuilder:
         self.inputs.update({name.id: seen} if seen else {})
         return name
 
+    def input_for(self, node: ast.AST) -> str | None:
+        """The input that stands for an expression which reads like this one."""
+        source = ast.unparse(node)
+        return next((name for key, name in self._known.items() if isinstance(key, tuple) and key[0] == source), None)
+
     def value(self, source: str) -> ast.expr:
         def resolve(node: ast.AST) -> ast.expr | None:
             if isinstance(node, ast.Name) and node.id == "_UNKNOWN_":

@@ -107,3 +107,24 @@ def test_a_cut_inside_shard_map_keeps_which_axes_vary(sandbox):
     """
     cut = first_cut(sandbox, text)
     assert "shard_map" in cut and "to='varying'" in cut and "tanh" not in cut
+
+
+def test_a_state_that_grows_is_carried_through_its_history(sandbox):
+    text = """
+        import jax
+        import numpy as np
+        @jax.jit
+        def extend(cache):
+            return jax.numpy.pad(cache, 1)
+        class Decoder:
+            cache = np.zeros(1, np.float32)
+            def step(self):
+                self.cache = extend(self.cache)
+        decoder = Decoder()
+        for token in 'abc':
+            decoder.step()
+    """
+    assert first_cut(sandbox, text, failure=FailureOptions(graphs=2)).splitlines()[-2:] == [
+        "for _ in range(3):",
+        "    cache = extend(cache)",
+    ]
