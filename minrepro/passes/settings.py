@@ -13,6 +13,11 @@ Choose = Callable[[Setting], bool]
 # Flags whose usual purpose is a shorter compile. They go last, since every run is slower without them.
 _SPEEDS_UP = re.compile(r"optimization_level|disable_most_optimizations|disable_expensive_passes")
 _SIZE = re.compile(r"size|dim|len|layers|blocks|heads|width|depth|batch|hidden|vocab|features|channels|experts", re.I)
+_BOOKKEEPING = re.compile(
+    r"(?<![a-z])(log|logging|monitor|tensorboard|wandb|goodput|diagnostics|run_name|seed|every|interval|dir|directory"
+    r"|workdir|warmup)(?![a-z])",
+    re.IGNORECASE,
+)
 _LAYOUT = re.compile(r"parallel|mesh|(?<![a-z])(tp|dp|pp|fsdp)(?![a-z])", re.IGNORECASE)
 _LENGTH = re.compile(r"(?:^|[-.]|(?:num|max|train|total|\bn)_)(steps|epochs|iters|iterations)$", re.IGNORECASE)
 
@@ -20,6 +25,11 @@ _LENGTH = re.compile(r"(?:^|[-.]|(?:num|max|train|total|\bn)_)(steps|epochs|iter
 def sets_size(setting: Setting) -> bool:
     is_count = isinstance(setting.number, int) and not sets_length(setting)
     return is_count and bool(_SIZE.search(setting.name)) and not _LAYOUT.search(setting.name)
+
+
+def keeps_books(setting: Setting) -> bool:
+    """Logging, saving and the optimiser's numbers: there are many, and they seldom matter."""
+    return isinstance(setting.number, float) or bool(_BOOKKEEPING.search(setting.name))
 
 
 def speeds_up(setting: Setting) -> bool:

@@ -55,11 +55,10 @@ def explain(
         lab.remove(_without(command, choices), "command")
         lab.remove(_without(command, keys[:BATCH]), "command")
         lab.work_around(original, [*choices, *keys[:BATCH]])
-        lab.remove(_without(command, sizes), "command")
-        lab.work_around(original, sizes)
         lab.reserve = lab.allowance * KEPT_FROM_THE_REST
-        lab.remove(_without(command, keys[BATCH:MOST_KEYS]), "command")
-        lab.work_around(original, keys[BATCH:])
+        for rest in (sizes, keys[BATCH:MOST_KEYS]):
+            lab.remove(_without(command, rest), "command")
+            lab.work_around(original, rest)
         lab.bisect(list(_numbers(command, typed)), "command")
         complete = len(keys) <= MOST_KEYS
     return Explanation(

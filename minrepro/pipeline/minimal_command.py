@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from minrepro.launch.edit import Proposal
 from minrepro.launch.launch import Launch
-from minrepro.launch.settings import Setting
+from minrepro.launch.settings import Setting, read_settings
 from minrepro.passes.settings import (
     Choose,
     drop_related_settings,
     drop_settings,
+    keeps_books,
     lower_numbers,
     sets_length,
     sets_size,
@@ -22,6 +23,8 @@ from minrepro.report.command import swappable_files
 from minrepro.search import policy
 from minrepro.search.scheduler import Search, Step
 
+MANY_CHOICES = 8  # with fewer, one more sweep costs more runs than it saves
+LOWERING_PATIENCE = 4  # refusals in a row; the user's sizes are small already
 KEY_PATIENCE = 16  # keys in a row that can't go; such a program has no defaults, and needs every key that it names
 
 
@@ -43,13 +46,15 @@ class Settings:
         """Returns the command as it was before its config files were shrunk."""
         search = self._search
         self._sweep(lower_numbers, lambda setting: sets_length(setting) and setting.path is None)
+        if sum(map(_is_choice, read_settings(search.best))) > MANY_CHOICES:
+            self._sweep(drop_settings, lambda setting: _is_choice(setting) and keeps_books(setting), likely=True)
         self._sweep(drop_settings, _is_choice, likely=True)
         with self._no_slower():
             self._sweep(drop_settings, lambda setting: _is_typed(setting) and sets_size(setting), likely=True)
         if self._sweep(drop_related_settings, _is_choice):
             search.refused.clear()
             self._sweep(drop_settings, _is_choice)
-        self._sweep(lower_numbers, _is_typed)
+        self._sweep(lower_numbers, _is_typed, patience=LOWERING_PATIENCE)
         quick = search.best
         texts = (module.text for module in quick.modules.values() if self._swappable)
         words = {word for text in texts for word in re.findall(r"\w+", text)}

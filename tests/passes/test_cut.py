@@ -1,5 +1,6 @@
 """The first cut that holds, on real JAX."""
 
+import sys
 from dataclasses import replace
 
 import pytest
@@ -11,14 +12,16 @@ from minrepro.predicates.base import Verdict
 from minrepro.predicates.choose import FailureOptions, choose_predicate
 from minrepro.search.runner import Conditions, Runner
 from tests.passes.sweeping import launch_of
+from tests.predicates.conftest import interpreter
 
 pytestmark = pytest.mark.slow
+JAX = ("jax", "jax.numpy", "flax.linen")
 
 
-def first_cut(sandbox, text, env=None, failure=None, **switches):
+def first_cut(sandbox, text, env=None, failure=None, python=sys.executable, preload=JAX, **switches):
     runner = Runner(sandbox)
-    runner.conditions = Conditions(preload=("jax", "jax.numpy", "flax.linen"))
-    launch = replace(launch_of(text), env={"JAX_PLATFORMS": "cpu", **(env or {})})
+    runner.conditions = Conditions(preload=preload)
+    launch = replace(launch_of(text), python=python, env={"JAX_PLATFORMS": "cpu", **(env or {})})
     predicate = choose_predicate(failure or FailureOptions())
     original = runner.trial(launch, predicate.probes())
     signature = predicate.lock(original)
@@ -128,3 +131,22 @@ def test_a_state_that_grows_is_carried_through_its_history(sandbox):
         "for _ in range(3):",
         "    cache = extend(cache)",
     ]
+
+
+def test_each_round_of_a_torch_xla_history_is_a_graph(sandbox):
+    text = """
+        import torch
+        import torch_xla
+        class Queue:
+            keys, at = torch.zeros(8, device=torch_xla.device()), 0
+            def push(self, keys):
+                self.keys[self.at : self.at + 2] = keys
+                self.at += 2
+        queue = Queue()
+        for step in range(4):
+            queue.push(torch.ones(2, device=torch_xla.device()).tanh())
+            torch_xla.sync()
+    """
+    python, preload = interpreter("MINREPRO_TEST_XLA_PYTHON"), ("torch", "torch_xla", "torch._dynamo")
+    cut = first_cut(sandbox, text, {"PJRT_DEVICE": "CPU"}, FailureOptions(graphs=3), python, preload)
+    assert cut.splitlines()[-2:] == ["    keys[at:at_2] = keys_2", "    torch_xla.sync()"] and "tanh" not in cut
