@@ -10,6 +10,9 @@ from minrepro.launch.settings import Setting, read_settings, with_settings
 
 Choose = Callable[[Setting], bool]
 
+FEW_STEPS = 4
+SMALL_SIZE = 64  # halving this saves less time than the run that tries it
+
 # Flags whose usual purpose is a shorter compile. They go last, since every run is slower without them.
 _SPEEDS_UP = re.compile(r"optimization_level|disable_most_optimizations|disable_expensive_passes")
 _SIZE = re.compile(r"size|dim|len|layers|blocks|heads|width|depth|batch|hidden|vocab|features|channels|experts", re.I)
@@ -75,11 +78,12 @@ def drop_related_settings(launch: Launch, choose: Choose) -> Proposal:
 
 
 def lower_numbers(launch: Launch, choose: Choose) -> Proposal:
-    """To 1, or by half for as long as that holds. A candidate that passes is the slowest run, so no finer."""
+    """To 1, or by half while it is large. A candidate that passes is the slowest run, so no finer."""
     edits = []
     for setting in _chosen(launch, choose):
         number = setting.number
         if isinstance(number, int) and number > 1:
-            values = dict.fromkeys([1, (number + 1) // 2])
+            is_large = number > (FEW_STEPS if sets_length(setting) else SMALL_SIZE)
+            values = [1, (number + 1) // 2] if is_large else [1]
             edits += [Edit((setting.id, value), settings={setting.id: str(value)}) for value in values]
     return _proposal(launch, edits, together=True)
