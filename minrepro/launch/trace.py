@@ -91,6 +91,11 @@ class Trace:
     def __bool__(self) -> bool:
         return bool(self._rows)
 
+    @property
+    def compares_runs(self) -> bool:
+        """Whether the other variant is the same launch under another seed."""
+        return self._control is not None and self.launch.control is None
+
     def was_imported(self, path: str) -> bool:
         return path in self._rows or bool(self._control and self._control.was_imported(path))
 

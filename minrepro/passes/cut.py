@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 
 from minrepro.launch.edit import Edit, Proposal
 from minrepro.launch.launch import Launch
@@ -36,6 +37,7 @@ from minrepro.passes.syntax import (
     walk_own_scope,
 )
 
+MOST_PARTINGS = 3
 _SIZE = re.compile(r"(?<=[( ])\d+(?=[,)])")
 Build = Callable[[], Launch | None]
 
@@ -73,6 +75,18 @@ class _Cutter:
                 yield (boundary.function, transform), partial(self.boundary, boundary, transform)
         for builds in frames:
             yield from builds
+        for subject, node in islice(self.partings(), MOST_PARTINGS):
+            yield (id_of(node), "parting"), partial(self.operation, subject, node, "")
+
+    def partings(self) -> Iterator[tuple[Subject, ast.Call]]:
+        """Where a number that differs between two runs of the same launch goes into an array, as a seed does."""
+        for path in self.launch.modules if self.hints.silent and self.hints.trace.compares_runs else ():
+            subject = self.subject_of(path)
+            for node in subject.nodes:
+                if isinstance(node, ast.Call) and (made := subject.trace.seen(node)) and made.has_array:
+                    given = filter(None, map(subject.trace.seen, node.args))
+                    if any(seen.follows_control and seen.type_name == "int" for seen in given):
+                        yield subject, node
 
     def of_frame(self, subject: Subject, node: ast.AST) -> list[tuple[Hashable, Build]]:
         if isinstance(node, ast.Assign | ast.Expr | ast.Return) and node.value:

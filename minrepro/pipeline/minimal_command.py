@@ -25,6 +25,7 @@ from minrepro.search.scheduler import Search, Step
 
 MANY_CHOICES = 8  # with fewer, one more sweep costs more runs than it saves
 LOWERING_PATIENCE = 4  # refusals in a row; the user's sizes are small already
+HUGE = 512  # a size that is worth lowering before the code is shrunk
 KEY_PATIENCE = 16  # keys in a row that can't go; such a program has no defaults, and needs every key that it names
 
 
@@ -43,19 +44,23 @@ class Settings:
         self._swappable = swappable_files(search.best)
 
     def shrink(self) -> Launch:
-        """Returns the command as it was before its config files were shrunk."""
+        """Returns the command as it was while it had its sizes and its config files, for later stages to work on.
+
+        A default size that is no trouble to a run that fails early may be far too large for one that passes.
+        """
         search = self._search
         self._sweep(lower_numbers, lambda setting: sets_length(setting) and setting.path is None)
         if sum(map(_is_choice, read_settings(search.best))) > MANY_CHOICES:
             self._sweep(drop_settings, lambda setting: _is_choice(setting) and keeps_books(setting), likely=True)
         self._sweep(drop_settings, _is_choice, likely=True)
-        with self._no_slower():
-            self._sweep(drop_settings, lambda setting: _is_typed(setting) and sets_size(setting), likely=True)
         if self._sweep(drop_related_settings, _is_choice):
             search.refused.clear()
             self._sweep(drop_settings, _is_choice)
-        self._sweep(lower_numbers, _is_typed, patience=LOWERING_PATIENCE)
+        self._sweep(lower_numbers, _is_huge, patience=LOWERING_PATIENCE)
         quick = search.best
+        with self._no_slower():
+            self._sweep(drop_settings, lambda setting: _is_typed(setting) and sets_size(setting), likely=True)
+        self._sweep(lower_numbers, _is_typed, patience=LOWERING_PATIENCE)
         texts = (module.text for module in quick.modules.values() if self._swappable)
         words = {word for text in texts for word in re.findall(r"\w+", text)}
         self._sweep(drop_settings, lambda key: _is_key(key) and key.name.rpartition(".")[2] not in words, likely=True)
@@ -120,3 +125,7 @@ def _is_typed(setting: Setting) -> bool:
 
 def _is_choice(setting: Setting) -> bool:
     return _is_typed(setting) and not sets_size(setting)
+
+
+def _is_huge(setting: Setting) -> bool:
+    return _is_typed(setting) and sets_size(setting) and (setting.number or 0) > HUGE

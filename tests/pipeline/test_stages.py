@@ -134,3 +134,17 @@ def test_numbers_that_follow_the_hash_seed_are_not_deterministic(tmp_path):
     text = "steps = sum(range(9))\nseed = hash('kernel') % 1000003\nprint('loss', seed / 7, steps)"
     _, script = shrunk(tmp_path, text, nondeterministic=True)
     assert "hash(" in script and "sum" not in script
+
+
+def test_a_seed_that_differs_is_cut_out_where_it_enters_an_array(tmp_path):
+    text = """
+        import numpy as np
+        def initial(name):
+            return np.full(3, hash(name) % 1000003)
+        weights = initial('kernel')
+        for step in range(3):
+            weights = np.sqrt(weights + np.arange(3) * step) - np.tanh(weights).mean()
+        print('loss', np.square(weights).mean())
+    """
+    _, script = shrunk(tmp_path, text, nondeterministic=True)
+    assert "hash(" in script and "loss" not in script and "def " not in script

@@ -201,3 +201,12 @@ def test_what_cannot_be_resumed_is_refused(out, content, message):
         (out / ".minrepro" / "journal.jsonl").write_text(content)
     with pytest.raises(UsageError, match=message):
         Journal.reopen(out)
+
+
+def test_a_run_that_was_recorded_without_its_cpu_time_is_replayed(out, launch):
+    recorded = record(out, launch, [JOB])
+    path = out / ".minrepro" / "journal.jsonl"
+    lines = [json.loads(line) for line in path.read_text().splitlines()]
+    assert [line["run"].pop("cpu_seconds") for line in lines if line.get("kind") == "run"]
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    assert replay(out, launch, [JOB]) == (recorded, 0)
