@@ -7,7 +7,7 @@ import re
 import sys
 import tokenize
 
-from minrepro.launch.nodes import rewrite, transform
+from minrepro.launch.nodes import expression, rewrite, transform
 
 _LINE_WITH_FIELD = re.compile(r"""^.*?\bf['"][^{\n]*(\{.*\}).*$""", re.MULTILINE)
 _RISKY = re.compile(r"""['"\\]""")
@@ -42,7 +42,7 @@ def _portable_line(line: str) -> str:
     except tokenize.TokenError:  # a line of a docstring
         return line
     for start, end in reversed(spans):
-        line = line[:start] + _printed(ast.parse(line[start:end], mode="eval").body) + line[end:]
+        line = line[:start] + _printed(expression(line[start:end])) + line[end:]
     return line
 
 

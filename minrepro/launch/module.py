@@ -2,11 +2,10 @@
 
 import ast
 import re
-import warnings
 from functools import cached_property
 
 from minrepro.launch.fstrings import unparse
-from minrepro.launch.nodes import Origin, carry_identity, mark_origins, origin_of, walk
+from minrepro.launch.nodes import Origin, carry_identity, mark_origins, origin_of, parse, walk
 from minrepro.launch.run import Frame
 
 _TOKEN = re.compile(
@@ -18,12 +17,6 @@ BYTES_PER_TOKEN = 16  # so that what hides in a long string or a data file still
 def count_tokens(text: str) -> int:
     tokens = [token for token in _TOKEN.findall(text) if token[0] != "#"]
     return len(tokens) + sum(len(token) // BYTES_PER_TOKEN for token in tokens if token[-1] in "'\"")
-
-
-def parse(text: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the user's invalid escape sequences are not ours to report
-        return ast.parse(text)
 
 
 class Module:

@@ -6,6 +6,8 @@ traces name it by. A copy keeps both, so they survive every edit, however far th
 
 import ast
 import itertools
+import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -15,6 +17,7 @@ Replacement = ast.AST | Sequence[ast.AST]
 # Python shares one instance of each of these among all trees.
 _SHARED = (ast.expr_context, ast.operator, ast.boolop, ast.unaryop, ast.cmpop)
 _ids = itertools.count(1)
+_parsing = threading.RLock()  # CPython 3.11 raises SystemError when two threads parse at once
 
 
 class Origin(NamedTuple):
@@ -123,8 +126,15 @@ def carry_identity(old: ast.AST, new: ast.AST) -> None:
 
 
 def expression(source: str) -> ast.expr:
-    return ast.parse(source, mode="eval").body
+    with _parsing:
+        return ast.parse(source, mode="eval").body
 
 
 def statements(source: str) -> list[ast.stmt]:
-    return ast.parse(source).body
+    return parse(source).body
+
+
+def parse(text: str) -> ast.Module:
+    with _parsing, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the user's invalid escape sequences are not ours to report
+        return ast.parse(text)

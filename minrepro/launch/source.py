@@ -5,8 +5,8 @@ import io
 import re
 import tokenize
 
-from minrepro.launch.module import Module, parse
-from minrepro.launch.nodes import children
+from minrepro.launch.module import Module
+from minrepro.launch.nodes import children, parse
 from minrepro.worker.probes.watch import LARGEST_SOURCE
 
 DEEPEST_TREE = 150  # printing and rewriting a tree take up to five of Python's 1,000 frames for each level

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from minrepro.launch.edit import Edit, Proposal
 from minrepro.launch.launch import Launch
+from minrepro.launch.nodes import expression
 
 MOST_PIECES = 16  # a file is cut no finer than this at a time; as it shrinks, the pieces reach single lines
 _NPY = b"\x93NUMPY\x01\x00"
@@ -53,7 +54,8 @@ class _Array:
     def read(content: bytes) -> "_Array | None":
         end = len(_NPY) + 2 + int.from_bytes(content[len(_NPY) : len(_NPY) + 2], "little")
         try:
-            header = ast.literal_eval(content[len(_NPY) + 2 : end].decode()) if content.startswith(_NPY) else {}
+            text = content[len(_NPY) + 2 : end].decode() if content.startswith(_NPY) else "{}"
+            header = ast.literal_eval(expression(text.strip()))
             has_rows = header["shape"][0] > 1 and not header["fortran_order"] and header["descr"] != "|O"
         except (SyntaxError, ValueError, LookupError, TypeError):
             return None

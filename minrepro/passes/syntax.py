@@ -4,7 +4,7 @@ import ast
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from minrepro.launch.nodes import NodeT, changed, children, rewrite, walk
+from minrepro.launch.nodes import NodeT, changed, children, rewrite, statements, walk
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -29,7 +29,7 @@ def tuple_of(items: Sequence[ast.expr]) -> ast.Tuple:
 
 
 def define(name: str, parameters: Sequence[str], body: Sequence[ast.stmt]) -> ast.FunctionDef:
-    template = ast.parse(f"def {name}({', '.join(parameters)}): pass").body[0]
+    template = statements(f"def {name}({', '.join(parameters)}): pass")[0]
     assert isinstance(template, ast.FunctionDef)
     return changed(template, body=list(body) or [ast.Pass()])
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from minrepro.launch.edit import Edit
-from minrepro.launch.nodes import changed
+from minrepro.launch.nodes import changed, expression
 from minrepro.passes.imports import is_standard, prologue_length
 from minrepro.passes.subject import Subject, edit
 from minrepro.passes.syntax import Import, load, positional_parameters, substituted
@@ -33,7 +33,7 @@ def use_imported_modules(subject: Subject) -> Iterator[Edit]:
             for alias in node.names:
                 uses = subject.scopes.variable[alias].uses if alias in subject.scopes.variable else []
                 if len(uses) == 1 and not alias.asname:
-                    spelt = ast.parse(f"{node.module}.{alias.name}", mode="eval").body
+                    spelt = expression(f"{node.module}.{alias.name}")
                     yield edit(alias, {uses[0]: spelt})
 
 

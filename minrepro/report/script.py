@@ -11,8 +11,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from minrepro.launch.launch import Change, Launch
-from minrepro.launch.module import Module, parse
-from minrepro.launch.nodes import walk
+from minrepro.launch.module import Module
+from minrepro.launch.nodes import parse, walk
 from minrepro.report.command import command_line
 from minrepro.report.headline import headline
 from minrepro.report.markdown import printable, shortened
