@@ -30,17 +30,21 @@ def explain(
     signature: Signature,
     try_all: TryAll,
     seconds_left: Callable[[], float],
+    *,
+    minimal: Launch | None = None,
     before_showing: Launch | None = None,
 ) -> Explanation:
     """Cheap and telling experiments come first, and what is known when time is up, or `Stopped` is raised, is kept.
 
     `try_all` gives one verdict for each launch; for a flaky failure it has to repeat runs before it says PASSES.
+    Experiments are made on `command`, which may be quicker than the `minimal` one; what that lacks is ruled out.
     What `script` has only to show its failure, and did not have `before_showing`, is left alone.
     """
     lab = _Experiments(signature, try_all, seconds_left)
     if script and not is_script(script):
         script = None
-    settings = read_settings(command)
+    remaining = {setting.id for setting in read_settings(minimal or command)}
+    settings = [setting for setting in read_settings(command) if setting.id in remaining]
     typed = [setting for setting in settings if setting.path is None]
     choices, sizes = ([it for it in typed if sets_size(it) is is_size] for is_size in (False, True))
     keys = _telling_first([setting for setting in settings if setting.path is not None], command, script)
@@ -55,11 +59,12 @@ def explain(
         lab.remove(_without(command, choices), "command")
         lab.remove(_without(command, keys[:BATCH]), "command")
         lab.work_around(original, [*choices, *keys[:BATCH]])
+        lab.remove(_without(command, sizes), "command")  # without one, a run may be very slow
+        lab.work_around(original, sizes)
         lab.reserve = lab.allowance * KEPT_FROM_THE_REST
-        for rest in (sizes, keys[BATCH:MOST_KEYS]):
-            lab.remove(_without(command, rest), "command")
-            lab.work_around(original, rest)
-        lab.bisect(list(_numbers(command, typed)), "command")
+        lab.remove(_without(command, keys[BATCH:MOST_KEYS]), "command")
+        lab.work_around(original, keys[BATCH:])
+        lab.bisect(list(_numbers(command, [it for it in read_settings(command) if it.path is None])), "command")
         complete = len(keys) <= MOST_KEYS
     return Explanation(
         needed=tuple(sorted(lab.needed, key=lambda each: each.without != PASSES)),

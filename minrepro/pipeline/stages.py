@@ -96,8 +96,9 @@ class Stages:
 
     def verify_command(self, launch: Launch) -> bool:
         written = as_written(self.seen.launch, launch)
-        verdict, trial = self.oracle.judge(written, self.verifier.cold)
-        if verdict is Verdict.PASSES and launch is self.search.best and self.turns_out_flaky(launch):
+        has_held = launch is self.search.best or launch is self.quick_command
+        verdict, trial = self.oracle.judge(written, self.verifier.cold if has_held else self.runner.cold())
+        if verdict is Verdict.PASSES and has_held and self.turns_out_flaky(launch):
             verdict, trial = self.oracle.judge(written, self.verifier.cold)
         if verdict is Verdict.SAME:
             self.command, self.command_trial = launch, trial
@@ -180,10 +181,15 @@ class Stages:
         budget, saved = self.request.options.budget, self.saving.saved
         deadline = min(self.ledger.seconds * (1 + EXPLAINING), budget or math.inf)
         runs = TimedRuns(self.seen, self.command_conditions, lambda: deadline - self.ledger.seconds)
-        script, before_showing = (saved.launch, saved.before_showing) if saved else (None, None)
-        signature = self.oracle.signature
         return explain(
-            self.seen.launch, self.quick_command, script, signature, runs.try_all, runs.seconds_left, before_showing
+            self.seen.launch,
+            self.quick_command,
+            saved.launch if saved else None,
+            self.oracle.signature,
+            runs.try_all,
+            runs.seconds_left,
+            minimal=self.command,
+            before_showing=saved.before_showing if saved else None,
         )
 
     def save_draft(self) -> None:

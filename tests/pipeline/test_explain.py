@@ -45,6 +45,18 @@ def test_settings_that_cure_are_told_from_those_that_only_get_it_that_far():
     assert found.complete
 
 
+def test_what_the_minimal_command_lacks_is_not_tried_again():
+    tried = []
+
+    def try_all(launches):
+        tried.extend(launches)
+        return [(by_arguments(it), Trial(it, Run(1), None)) for it in launches]
+
+    quick, minimal = launch_of("", args=("data=d", "fused=1", "width=1")), launch_of("", args=("data=d", "fused=1"))
+    found = explain(quick, quick, None, Stated("x"), try_all, lambda: 60, minimal=minimal)
+    assert found.ruled_out == ("width",) and all("width=1" in launch.args for launch in tried)
+
+
 def test_a_workaround_has_to_cure_the_original():
     original, command = launch_of("", args=("data=d", "fused=1", "also=1")), launch_of("", args=("data=d", "fused=1"))
     assert explained(original, command, None, by_arguments).workarounds == ()
@@ -140,4 +152,4 @@ def test_a_line_that_only_shows_the_failure_is_not_an_experiment():
     def try_all(launches):
         return [(Verdict.SAME, Trial(it, Run(1), None)) for it in launches]
 
-    assert explain(bare, bare, shown, Stated("x"), try_all, lambda: 60, bare).ruled_out == ("a=1",)
+    assert explain(bare, bare, shown, Stated("x"), try_all, lambda: 60, before_showing=bare).ruled_out == ("a=1",)

@@ -148,3 +148,13 @@ def test_a_seed_that_differs_is_cut_out_where_it_enters_an_array(tmp_path):
     """
     _, script = shrunk(tmp_path, text, nondeterministic=True)
     assert "hash(" in script and "loss" not in script and "def " not in script
+
+
+def test_a_size_stays_in_the_command_if_its_default_is_slow(tmp_path):
+    (tmp_path / "main.py").write_text(
+        "import sys, time\ngiven = dict(word.split('=') for word in sys.argv[1:])\n"
+        "time.sleep(0 if 'width' in given else 60)\nprint(1 / ('fused' not in given))"
+    )
+    command = [sys.executable, "main.py", "width=1", "depth=1", "fused=1"]
+    report = minrepro.shrink(command, cwd=tmp_path, out=tmp_path / "out", only="settings", timeout=90)
+    assert report["commands"]["minimal"].endswith("main.py width=1 fused=1")
