@@ -21,6 +21,8 @@ def fold_constants(subject: Subject) -> Iterator[Edit]:
 def _folded(node: ast.AST) -> Replacement | None:
     if isinstance(node, ast.If | ast.IfExp) and isinstance(node.test, ast.Constant):
         return node.body if node.test.value else node.orelse
+    if isinstance(node, ast.If) and node.orelse and [type(only) for only in node.body] == [ast.Pass]:
+        return changed(node, test=_negated(node.test), body=node.orelse, orelse=[])
     if isinstance(node, ast.Assert) and isinstance(node.test, ast.Constant) and node.test.value:
         return ()
     if isinstance(node, ast.Assign):
@@ -36,6 +38,15 @@ def _folded(node: ast.AST) -> Replacement | None:
     if isinstance(node, ast.Tuple | ast.List | ast.Set) and (items := _spliced(node.elts)) is not None:
         return changed(node, elts=items)
     return _evaluated(node) if is_load(node) else None
+
+
+def _negated(test: ast.expr) -> ast.expr:
+    match test:
+        case ast.UnaryOp(ast.Not(), operand):
+            return operand
+        case ast.Compare(ops=[ast.Eq()]):
+            return changed(test, ops=[ast.NotEq()])
+    return ast.UnaryOp(ast.Not(), test)
 
 
 def _split_assignment(node: ast.Assign) -> Replacement | None:

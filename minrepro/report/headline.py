@@ -35,7 +35,8 @@ def headline(summary: str, facts: Mapping[str, Json]) -> str:
 
 def _cause_of_compiles(facts: Mapping[str, Json]) -> str:
     subject = facts.get("argument") or facts.get("operation")
-    return REASONS.get(facts["reason"], facts["reason"]) + (f" ({subject})" if subject else "")
+    reason = REASONS[facts["reason"]]
+    return f"{reason} ({subject})" if subject else reason
 
 
 def _without_sizes(line: str) -> str:

@@ -44,7 +44,7 @@ def finished_script(
     if entry is None:
         return launch
     failure = redactor.text(failure) if redactor else failure
-    remarks = [f"Fails: {shortened(headline(failure, {}), FAILURE_WIDTH)}"] * bool(failure)
+    remarks = [f"Fails: {_in_brief(headline(failure, {}))}"] * bool(failure)
     remarks += [_attribution(package) for package in inlined(entry, included)]
     if launch.env or launch.args or launch.options:
         remarks.append(f"Run: {command_line(launch)}")
@@ -57,6 +57,11 @@ def finished_script(
     # A comment right below the header would, to some tools, be a part of it.
     text = "\n".join(filter(None, [_header(pins(launch, versions), python), comments + code]))
     return replace(launch, modules={**launch.modules, entry.path: entry.with_layout(text)})
+
+
+def _in_brief(line: str) -> str:
+    """Its first sentence, where it is too long for one line."""
+    return shortened(line if len(line) <= FAILURE_WIDTH else re.split(r"(?<=\w{3}\.) ", line)[0], FAILURE_WIDTH)
 
 
 def inlined(entry: Module, included: Sequence[Package]) -> list[Package]:

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from minrepro.passes import classes, fields, inlining, parameters
+from minrepro.passes import classes, fields, folding, inlining, parameters
 from tests.passes.sweeping import code, output_of, swept
 
 
@@ -127,3 +127,8 @@ def test_trees_that_must_match_become_one_leaf_each():
 def test_trees_keep_the_branch_that_matters():
     pruned = swept(TREES, fields.prune_trees, holds=lambda text: "x * 3" in text and text.count("'bias'") > 1)
     assert pruned.splitlines()[1:3] == ["params = {'bias': x * 3}", "grads = {'bias': x}"]
+
+
+def test_an_empty_branch_leaves_no_pass_behind():
+    text = "scan = False\nif scan:\n    pass\nelse:\n    print(1)"
+    assert swept(text, folding.fold_constants) == "scan = False\nif not scan:\n    print(1)\n"
