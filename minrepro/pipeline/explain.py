@@ -114,10 +114,11 @@ class _Experiments:
         # Of a list of which one item is left, only that item has to go.
         found = (theirs.get(f"{it.id},{it.value}") or theirs.get(it.id) for it in settings if it.label in cures)
         tried = _without(original, [it for it in found if it][: MOST_WORKAROUNDS - len(self.workarounds)])
-        if tried and self._seconds_left() > self._longest_run:
-            outcomes = (outcome(self._signature, *it) for it in self._run([each.launch for each in tried]))
-            passing = (each for each, result in zip(tried, outcomes, strict=True) if result == PASSES)
-            self.workarounds += [f"remove {each.what}" for each in passing]
+        for batch in (tried[:2], tried[2:]):  # a batch that time cuts short is lost whole
+            if batch and self._seconds_left() > self._longest_run:
+                outcomes = (outcome(self._signature, *it) for it in self._run([each.launch for each in batch]))
+                passing = (each for each, result in zip(batch, outcomes, strict=True) if result == PASSES)
+                self.workarounds += [f"remove {each.what}" for each in passing]
 
     def dump_hlo(self, script: Launch) -> None:
         ((verdict, trial),) = self._run([script])
