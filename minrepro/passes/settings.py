@@ -14,7 +14,7 @@ FEW_STEPS = 4
 SMALL_SIZE = 64  # halving this saves less time than the run that tries it
 
 # Flags whose usual purpose is a shorter compile. They go last, since every run is slower without them.
-_SPEEDS_UP = re.compile(r"optimization_level|disable_most_optimizations|disable_expensive_passes")
+SPEEDS_UP = re.compile(r"optimization_level|disable_most_optimizations|disable_expensive_passes")
 _SIZE = re.compile(r"size|dim|len|layers|blocks|heads|width|depth|batch|hidden|vocab|features|channels|experts", re.I)
 _BOOKKEEPING = re.compile(
     r"(?<![a-z])(log|logging|monitor|tensorboard|wandb|goodput|diagnostics|run_name|seed|every|interval|dir|directory"
@@ -36,7 +36,7 @@ def keeps_books(setting: Setting) -> bool:
 
 
 def speeds_up(setting: Setting) -> bool:
-    return bool(_SPEEDS_UP.search(setting.name))
+    return bool(SPEEDS_UP.search(setting.name))
 
 
 def sets_length(setting: Setting) -> bool:

@@ -16,7 +16,8 @@ from minrepro.launch.trace import Trace
 from minrepro.passes.cleanup import Liveness, Need, Spared, needs_of, swept, unused_already
 from minrepro.passes.imports import Namer
 from minrepro.passes.scopes import Piece, Scopes
-from minrepro.passes.syntax import Definition, assigned_name
+from minrepro.passes.settings import SPEEDS_UP
+from minrepro.passes.syntax import Definition, assigned_name, sets_environment
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,10 @@ class Subject:
         return Proposal(self._allowed(find(self)), self.apply, self.combine)
 
     def _allowed(self, edits: Iterable[Edit]) -> list[Edit]:
-        untouchable = {id_of(node) for node in walk(self.switch)} if self.switch else set()
+        spared = [self.switch] if self.switch else []
+        if not self.hints.thorough:  # a flag that makes runs quick goes last
+            spared += [s for s in self.tree.body if sets_environment(s) and SPEEDS_UP.search(ast.unparse(s))]
+        untouchable = {id_of(node) for node in walk(*spared)}
         return [edit for edit in edits if edit.nodes and untouchable.isdisjoint(edit.nodes)]
 
     @cached_property

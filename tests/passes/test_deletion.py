@@ -102,3 +102,9 @@ def test_a_declared_field_goes_with_its_assignment():
 def test_a_comprehension_becomes_its_first_round():
     text = "sizes = [3]\nprint([size * 2 for size in sizes])"
     assert swept(text, deletion.unwrap_comprehensions).splitlines()[1] == "print([sizes[0] * 2])"
+
+
+def test_a_flag_that_makes_runs_quick_stays_for_now():
+    text = "import os\nos.environ['XLA_FLAGS'] = '--xla_backend_optimization_level=0'\nos.environ['OTHER'] = '1'"
+    left = swept(text, deletion.delete_statements, holds=lambda text: True)
+    assert "optimization_level" in left and "OTHER" not in left
