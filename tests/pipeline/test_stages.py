@@ -13,10 +13,10 @@ from minrepro.pipeline import shrink as pipeline
 pytestmark = pytest.mark.slow
 
 
-def shrunk(folder, text, env=None, **options):
+def shrunk(folder, text, env=None, jobs=2, **options):
     (folder / "main.py").write_text(textwrap.dedent(text))
     words = [f"{name}={value}" for name, value in (env or {}).items()]
-    report = minrepro.shrink([*words, sys.executable, "main.py"], cwd=folder, out=folder / "out", jobs=2, **options)
+    report = minrepro.shrink([*words, sys.executable, "main.py"], cwd=folder, out=folder / "out", jobs=jobs, **options)
     return report, (folder / "out" / "repro.py").read_text()
 
 
@@ -50,7 +50,7 @@ def test_a_failure_that_follows_an_unseeded_generator_keeps_it(tmp_path):
 
 
 def test_a_failure_that_no_seed_pins_is_shrunk_by_repeated_runs(tmp_path, tmp_path_factory):
-    # Every other run fails, so that the test itself is not flaky.
+    # Every other run fails, and they take turns, so that the test itself is not flaky.
     counter = tmp_path_factory.mktemp("state") / "runs"
     counter.touch()
     text = f"""
@@ -60,7 +60,7 @@ def test_a_failure_that_no_seed_pins_is_shrunk_by_repeated_runs(tmp_path, tmp_pa
         os.write(log, b".")
         print(total / (os.lseek(log, 0, os.SEEK_CUR) % 2))
     """
-    report, script = shrunk(tmp_path, text, allow_write=counter.parent)
+    report, script = shrunk(tmp_path, text, jobs=1, allow_write=counter.parent)
     assert "lseek" in script and "sum" not in script and report["pinned_cause"] is None
     assert 0 < report["failure_rate"]["failed"] < report["failure_rate"]["runs"]
 
