@@ -33,7 +33,9 @@ def _first(subject: Subject, source: ast.expr, rounds: int) -> ast.expr | None:
         whole = expression(seen.last)
         assert isinstance(whole, ast.Call)
         numbers = range(*map(ast.literal_eval, whole.args))
-        return expression(repr(numbers[:rounds]).replace("(0, ", "(", numbers.step == 1)) if numbers[rounds:] else None
+        is_plain = numbers.start == 0 and numbers.step == 1
+        shorter = f"range({rounds})" if is_plain else repr(numbers[:rounds])
+        return expression(shorter) if numbers[rounds:] else None
     if seen.is_written_out:
         return None
     return call(subject.namer.code("_M_('itertools').islice"), source, ast.Constant(rounds))

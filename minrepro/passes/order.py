@@ -34,18 +34,19 @@ class Pass(NamedTuple):
     patience: int = 8  # refusals in a row; while the program is large, another pass is then a better use of slow runs
 
 
+DROP_WHAT_NEVER_RAN = Pass(deletion.drop_what_never_ran, likely=True)
+DROP_UNUSED = Pass(deletion.drop_unused, likely=True)
 FOLD = Pass(folding.fold_constants, likely=True, grows=True)
 
 # These rest on the trace and rarely change what the program does.
-FREEZING = (
-    Pass(deletion.drop_what_never_ran, likely=True),
+RESOLVING = (
     Pass(deletion.drop_annotations, likely=True),
     Pass(dispatch.resolve_targets, likely=True, grows=True),
     Pass(values.freeze_constants, likely=True, grows=True),
     FOLD,
     Pass(deletion.delete_logging, likely=True),
-    Pass(deletion.drop_unused, likely=True),
 )
+FREEZING = (DROP_WHAT_NEVER_RAN, *RESOLVING, DROP_UNUSED)
 
 BOUND_LOOPS = Pass(loops.bound_loops, likely=True, grows=True)
 
@@ -54,13 +55,13 @@ UNSHARING = (
     Pass(dispatch.unroll_factory_calls, likely=True, grows=True),
     Pass(dispatch.copy_factories, likely=True, grows=True),
 )
-UNREGISTERING = (Pass(dispatch.drop_own_decorators, likely=True), FREEZING[-1])
+UNREGISTERING = (Pass(dispatch.drop_own_decorators, likely=True), DROP_UNUSED)
 
 DROP_PARAMETERS = Pass(parameters.drop_parameters, likely=True)
 INLINE_FUNCTIONS = Pass(inlining.inline_functions, likely=True)
 
 # These make runs cheap, so they come before the many small steps.
-STRIDING = (Pass(gains.take_large_steps, patience=60), DROP_PARAMETERS, INLINE_FUNCTIONS, FREEZING[-1])
+STRIDING = (Pass(gains.take_large_steps, patience=60), DROP_PARAMETERS, INLINE_FUNCTIONS, DROP_UNUSED)
 
 LOOSENING = (
     Pass(fields.prune_trees),

@@ -51,7 +51,7 @@ class Reduction:
         self.hints = Hints(trace, signature.stack(), required, silent=run.status == 0, native=run.status < 0)
         self.kept, self.may_grow = kept, True
         # Only a failure that ends the program says how many rounds of a loop are enough.
-        self._pruning = [order.FREEZING[0], *[order.BOUND_LOOPS] * (run.status != 0 and not run.timed_out)]
+        self._pruning = [order.DROP_WHAT_NEVER_RAN, *[order.BOUND_LOOPS] * (run.status != 0 and not run.timed_out)]
         self._cut_at = float("inf")
         self._traced: Launch | None = None
         self._subject: Subject | None = None
@@ -86,7 +86,7 @@ class Reduction:
         try:
             self.sweep(self._pruning)
             self.search.best = bundle(self.search.best)
-            self.sweep(order.FREEZING[1:-1])
+            self.sweep(order.RESOLVING)
             rushed = self.search.best
         finally:
             self.search = real
@@ -155,7 +155,7 @@ class Reduction:
         self.sweep(order.UNSHARING)
         if self.search.best is not before:
             self.trace()
-            self.sweep([*order.FREEZING[:-1], *order.UNREGISTERING])
+            self.sweep([order.DROP_WHAT_NEVER_RAN, *order.RESOLVING, *order.UNREGISTERING])
 
     def stride(self) -> None:
         while (before := tokens_of(self.search.best)) > SMALL:
