@@ -42,6 +42,7 @@ class Job:
     compile_cache: bool = False  # share JAX's persistent cache with other jobs that ask for it
     on_cpu: bool = False  # takes no accelerator, whatever the sandbox has
     devices: int | None = None  # how many of the accelerator's devices it takes; None is a slot's share
+    idle: float | None = None  # its time is also up once it has used no CPU for so many seconds
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """What a watched run showed about each node. Only a hint: every candidate is still run."""
 
 import ast
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from minrepro.launch.nodes import id_of, walk
 from minrepro.launch.run import Event, Frame, Json, Run
 
 Place = tuple[str, int, int, int, int]
+ROUNDING = 1e-4  # two sums of the same float32 numbers, in another order, are closer than this
 _STAND_INS = ("_MADE_(", "_UNKNOWN_")
 _ARRAYS = (").ones(", ").array(", ").tensor(", ").load(", ".random.key(")
 
@@ -139,6 +141,23 @@ class Trace:
         self.match(path)
         node = self._matched[path].get(place)
         return (self.launch.modules[path], node) if node else None
+
+    def partings(self) -> Iterator[tuple[str, ast.AST]]:
+        """The calls whose arrays held other numbers in the other variant, in the order in which they returned."""
+        others = self._control._totals() if self._control else {}
+        differing = (
+            place
+            for (place, turn), total in self._totals().items()
+            if (place, turn) in others and not math.isclose(total, others[place, turn], rel_tol=ROUNDING)
+        )
+        for path, place in dict.fromkeys(differing):
+            self.match(path)
+            if node := self._matched.get(path, {}).get(place):
+                yield path, node
+
+    def _totals(self) -> dict[tuple[tuple[str, Place], int], float]:
+        rows = (row for event in self._run.of_kind("totals") for row in event["rows"])
+        return {(self._sites[index], turn): total for index, turn, total in rows}
 
     def boundary_calls(self) -> list[BoundaryCall]:
         calls = []

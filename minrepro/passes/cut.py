@@ -1,7 +1,7 @@
 """Cuts at the failure: a new script runs one frame of the failing stack on the values that it was seen to have.
 
 The innermost frame comes first. Each is tried as its one operation and as its whole function, plainly and under the
-transforms that may have been around it, and as the history of its calls.
+transforms that may have been around it, and with the earlier calls that may have left state behind.
 """
 
 import ast
@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import islice
 
 from minrepro.launch.edit import Edit, Proposal
 from minrepro.launch.launch import Launch
@@ -20,6 +19,7 @@ from minrepro.passes.bundle import as_plain_script, reachable_modules
 from minrepro.passes.cleanup import Spared
 from minrepro.passes.history import replayed
 from minrepro.passes.imports import prologue_length
+from minrepro.passes.partings import differing_results, differing_seeds
 from minrepro.passes.rebuilding import Rebuilder
 from minrepro.passes.subject import Hints, Subject
 from minrepro.passes.syntax import (
@@ -37,7 +37,6 @@ from minrepro.passes.syntax import (
     walk_own_scope,
 )
 
-MOST_PARTINGS = 3
 _SIZE = re.compile(r"(?<=[( ])\d+(?=[,)])")
 Build = Callable[[], Launch | None]
 
@@ -75,35 +74,35 @@ class _Cutter:
                 yield (boundary.function, transform), partial(self.boundary, boundary, transform)
         for builds in frames:
             yield from builds
-        for subject, node in islice(self.partings(), MOST_PARTINGS):
-            yield (id_of(node), "parting"), partial(self.operation, subject, node, "")
-
-    def partings(self) -> Iterator[tuple[Subject, ast.Call]]:
-        """Where a number that differs between two runs of the same launch goes into an array, as a seed does."""
-        for path in self.launch.modules if self.hints.silent and self.hints.trace.compares_runs else ():
-            subject = self.subject_of(path)
-            for node in subject.nodes:
-                if isinstance(node, ast.Call) and (made := subject.trace.seen(node)) and made.has_array:
-                    given = filter(None, map(subject.trace.seen, node.args))
-                    if any(seen.follows_control and seen.type_name == "int" for seen in given):
-                        yield subject, node
+        for path, node in failing_places(self.launch, self.hints.mentioned):
+            if function := _function_around(self.subject_of(path), node):
+                yield (id_of(function), "mentioned"), partial(self.mentioned, self.subject_of(path), function, node)
+        if self.hints.silent and self.hints.trace.compares_runs:
+            for subject, node in differing_seeds(map(self.subject_of, self.launch.modules)):
+                yield (id_of(node), "seed"), partial(self.operation, subject, node, "")
+        for subject, parting in differing_results(self.entry, self.subject_of):
+            for varied, summed in ((False, False), (True, False), (True, True)):
+                yield (
+                    (id_of(parting), "parting", varied, summed),
+                    partial(self.parting, subject, parting, varied, summed),
+                )
 
     def of_frame(self, subject: Subject, node: ast.AST) -> list[tuple[Hashable, Build]]:
         if isinstance(node, ast.Assign | ast.Expr | ast.Return) and node.value:
             node = node.value
-        function = next((a for a in subject.scopes.ancestors(node) if isinstance(a, ast.FunctionDef)), None)
+        function = _function_around(subject, node)
         statement = subject.scopes.piece_of[node].statement
         if isinstance(node, ast.Subscript) and not is_load(node):
             node = statement
         builds: list[tuple[Hashable, Build]] = []
         for transform in ("", "jit", "grad", "vmap"):
             builds.append(((id_of(node), transform), partial(self.operation, subject, node, transform)))
-        if (subject.trace.times_run(statement) or 0) > 1:
+        if ran_before := (subject.trace.times_run(statement) or 0) > 1:
             for hollow in (True, False) if self.hints.silent else (False,):
                 builds.append(((id_of(node), "history", hollow), partial(self.history, subject, node, hollow)))
         returned = [n.value for n in walk_own_scope(*function.body) if isinstance(n, ast.Return)] if function else []
         is_scan_body = any(isinstance(value, ast.Tuple) and len(value.elts) == 2 for value in returned)
-        for transform in ("", "jit", "grad", *["scan"] * is_scan_body) if function else ():
+        for transform in ("", "jit", "grad", *["scan"] * is_scan_body, *["twice"] * ran_before) if function else ():
             assert function
             builds.append(((id_of(function), transform), partial(self.function, subject, function, node, transform)))
         return builds
@@ -122,7 +121,22 @@ class _Cutter:
             body = self.transformed(rebuilder, "f", [statement], transform)
         return self.script(rebuilder, body, _ambient(subject, node)) if body else None
 
-    def function(self, subject: Subject, function: ast.FunctionDef, node: ast.AST, transform: str) -> Launch | None:
+    def parting(self, subject: Subject, node: ast.AST, varied: bool, summed: bool) -> Launch | None:
+        """Ones hide most wrong results, and a large array is printed without its middle."""
+        rebuilder = Rebuilder(self.entry, self.subject_of, varied=varied)
+        lifted = rebuilder.lifted(subject, node, operands=True)
+        assert isinstance(lifted, ast.expr)
+        result = call(ast.Attribute(call(load("abs"), lifted), "sum", ast.Load())) if summed else lifted
+        return self.script(rebuilder, [self.shown(result)], _ambient(subject, node))
+
+    def mentioned(self, subject: Subject, function: ast.FunctionDef, node: ast.AST) -> Launch | None:
+        """A function that the message names is called twice, and the second call takes the place of the failing one."""
+        failing = next((node for _, node in failing_places(self.launch, self.hints.stack)), None)
+        return self.function(subject, function, node, "twice", failing)
+
+    def function(
+        self, subject: Subject, function: ast.FunctionDef, node: ast.AST, transform: str, failing: ast.AST | None = None
+    ) -> Launch | None:
         rebuilder = self.rebuilder()
         variables = subject.scopes.inner_scope[function].variables
         is_method = isinstance(subject.scopes.parent[function], ast.ClassDef)
@@ -138,6 +152,8 @@ class _Cutter:
             body = self.scanned(rebuilder, function.name, [*opening, *lifted.body], carried[0])
         else:
             body = self.transformed(rebuilder, function.name, [*opening, *lifted.body], transform)
+        if failing and isinstance(body[-1], ast.Expr):
+            standing_for(failing, body[-1].value)
         return self.script(rebuilder, body, _ambient(subject, node)) if body else None
 
     def transformed(self, rebuilder: Rebuilder, name: str, body: list[ast.stmt], transform: str) -> list[ast.stmt]:
@@ -146,7 +162,7 @@ class _Cutter:
         real = [
             variable for variable in traced if not re.search(r"int\d|bool|random\.key", rebuilder.inputs[variable].last)
         ]
-        if transform and not (real if transform == "grad" else traced):
+        if transform not in ("", "twice") and not (real if transform == "grad" else traced):
             return []
         name = rebuilder.new_name(name.strip("_"))
         parameters = real if transform == "grad" else traced
@@ -162,7 +178,10 @@ class _Cutter:
             is_torchax = any("device='jax'" in rebuilder.inputs[variable].last for variable in traced)
             jit = "_M_('torchax.interop').jax_jit" if is_torchax else f"{jax}.jit"
             function = changed(function, decorator_list=[rebuilder.value(jit)])
-        return [function, self.shown(rebuilder.value(called.get(transform, f"{name}({listed})")))]
+        if transform == "twice" and traced:  # a new function each time, or the second call would not be traced
+            called[transform] = f"{jax}.jit(lambda {listed}: {name}({listed}))({listed})"
+        calls = range(2 if transform == "twice" else 1)
+        return [function, *(self.shown(rebuilder.value(called.get(transform, f"{name}({listed})"))) for _ in calls)]
 
     def scanned(self, rebuilder: Rebuilder, name: str, body: list[ast.stmt], carry: ast.arg) -> list[ast.stmt]:
         """The body of a scan, from a state of zeros, for as many rounds as the longest axis on the failing stack."""
@@ -227,7 +246,8 @@ class _Cutter:
             if isinstance(node, Import | Definition) or (assigned_name(node) and node not in entry.failing_path)
         ]
         new = [*prologue, *self.written(settings), *lasting, *self.written(state), *body]
-        last = [body[-1], *(body[-1].body if isinstance(body[-1], ast.For) else ())]
+        last = [*(node for node in body if isinstance(node, ast.Expr)), body[-1]]
+        last += body[-1].body if isinstance(body[-1], ast.For) else ()
         kept = {id_of(node) for node in (entry.switch, *last) if node}
         launch = entry.finish(changed(entry.tree, body=new), Spared(kept, entry.failing_origins), is_cut=True)
         if launch is None:
@@ -242,6 +262,10 @@ class _Cutter:
 
     def written(self, lines: list[str]) -> list[ast.stmt]:
         return self.entry.namer.statements(statements("\n".join(lines)))
+
+
+def _function_around(subject: Subject, node: ast.AST) -> ast.FunctionDef | None:
+    return next((above for above in subject.scopes.ancestors(node) if isinstance(above, ast.FunctionDef)), None)
 
 
 def _sets_arguments(statement: ast.stmt) -> bool:

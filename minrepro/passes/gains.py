@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from minrepro.launch.edit import Edit
 from minrepro.launch.nodes import walk
-from minrepro.passes import deletion, fields, parts, values
+from minrepro.passes import deletion, fields, objects, parameters, parts, values
 from minrepro.passes.cleanup import Liveness, Need, attribute_needs, needs_of
 from minrepro.passes.scopes import Piece
 from minrepro.passes.subject import Subject
@@ -23,10 +23,11 @@ _SOURCES = (
     deletion.delete_statements,
     deletion.delete_uses,
     deletion.unwrap_blocks,
+    parameters.drop_tuple_items,
     parts.replace_by_part,
     parts.peel_transforms,
-    values.forget_objects,
-    values.replace_models_by_arrays,
+    objects.forget_objects,
+    objects.replace_models_by_arrays,
 )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from minrepro.launch.edit import Edit
 from minrepro.launch.nodes import Replacement, changed
+from minrepro.passes.argnums import is_differentiated_by_default, renumbered, transforms_of
 from minrepro.passes.subject import Subject, edit
 from minrepro.passes.syntax import (
     Function,
@@ -28,7 +29,6 @@ def drop_parameters(subject: Subject) -> Iterator[Edit]:
         if not isinstance(function, ast.FunctionDef | ast.Lambda):
             continue
         variables = subject.scopes.inner_scope[function].variables
-        positional = positional_parameters(function)
         is_method = isinstance(subject.scopes.parent[function], ast.ClassDef)
         unused = [p for p in parameters_of(function)[is_method:] if not variables[p.arg].uses]
         if is_method and isinstance(function, ast.FunctionDef) and not subject.hints.thorough:
@@ -41,19 +41,33 @@ def drop_parameters(subject: Subject) -> Iterator[Edit]:
                 else unused
             )
         sites = _call_sites(subject, function) if unused else []
-        for parameter in unused if sites or subject.hints.thorough else ():
-            changes = _without_parameter(function, parameter)
+        if sites or (unused and subject.hints.thorough):
+            yield from _dropped(subject, function, unused, sites)
+        if unused and isinstance(function, ast.FunctionDef) and function.decorator_list and not is_method:
+            # The decorator supplied the arguments, as `hydra.main` does.
+            changes: Changes = dict.fromkeys(function.decorator_list, ())
+            for parameter in unused:
+                changes.update(_without_parameter(function, parameter))
+            yield edit(function, changes)
+
+
+def _dropped(
+    subject: Subject, function: ast.FunctionDef | ast.Lambda, unused: list[ast.arg], sites: list[Site]
+) -> Iterator[Edit]:
+    positional, transforms = positional_parameters(function), transforms_of(subject, function)
+    if is_differentiated_by_default(transforms) and not subject.hints.thorough:
+        unused = [parameter for parameter in unused if parameter not in positional[:1]]
+    # Edits that renumber the same keyword don't combine, so they are offered as one first.
+    together = [unused] if len(unused) > 1 and renumbered(transforms, function, unused) else []
+    for group in (*together, *([parameter] for parameter in unused)):
+        changes = renumbered(transforms, function, group)
+        for parameter in group:
+            changes.update(_without_parameter(function, parameter))
             for site, first in sites:
                 index = positional.index(parameter) - first if parameter in positional else -1
                 changes.update(dict.fromkeys(site.args[index : index + 1] if index >= 0 else [], ()))
                 changes.update({keyword: () for keyword in site.keywords if _fills(keyword, parameter, function)})
-            yield edit(parameter, changes)
-        if unused and isinstance(function, ast.FunctionDef) and function.decorator_list and not is_method:
-            # The decorator supplied the arguments, as `hydra.main` does.
-            changes = dict.fromkeys(function.decorator_list, ())
-            for parameter in unused:
-                changes.update(_without_parameter(function, parameter))
-            yield edit(function, changes)
+        yield edit(tuple(group), changes)
 
 
 def _fills(keyword: ast.keyword, parameter: ast.arg, function: Function | ast.Lambda) -> bool:

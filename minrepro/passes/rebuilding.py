@@ -32,11 +32,13 @@ class Rebuilder:
     """Collects in `opening` the statements that lifted code needs before it, in the entry script.
 
     With `hollow`, the user's functions lose their bodies and objects become None, for a failure that lies in how a
-    function is called.
+    function is called. With `varied`, arrays of floats are random and not ones.
     """
 
-    def __init__(self, entry: Subject, subject_of: Callable[[str], Subject], *, hollow: bool = False) -> None:
-        self.entry, self.subject_of, self.hollow = entry, subject_of, hollow
+    def __init__(
+        self, entry: Subject, subject_of: Callable[[str], Subject], *, hollow: bool = False, varied: bool = False
+    ) -> None:
+        self.entry, self.subject_of, self.hollow, self.varied = entry, subject_of, hollow, varied
         self.opening: list[ast.stmt] = []
         self.inputs: dict[str, Seen] = {}
         self.taken = set(entry.scopes.top.variables)
@@ -69,7 +71,7 @@ class Rebuilder:
                 return ast.Constant(None)
             if isinstance(node, ast.Call) and called_name(node) == "_MADE_":
                 return self._made(ast.literal_eval(node.args[0]))
-            return None
+            return _random_like(node) if self.varied and isinstance(node, ast.Call) else None
 
         return self.entry.namer.code(transform(expression(source), resolve))
 
@@ -182,6 +184,20 @@ class Rebuilder:
         if key not in self._known:
             self._known[key] = self.input(_name_for(subject, node), seen).id
         return load(self._known[key])
+
+
+def _random_like(ones: ast.Call) -> ast.expr | None:
+    maker, given = ast.unparse(ones.func), [ast.unparse(argument) for argument in ones.args]
+    if not maker.endswith(").ones") or not all("float" in dtype for dtype in given[1:]):
+        return None
+    shape, dtype = given[0] if given[0].startswith("(") else f"({given[0]},)", "".join(given[1:])
+    if maker == "_M_('jax.numpy').ones":
+        return expression(f"_M_('jax').random.normal(_M_('jax').random.key(0), {shape}, {dtype})")
+    if maker == "_M_('numpy').ones":
+        return expression(
+            f"_M_('numpy').random.default_rng(0).normal(size={shape})" + f".astype({dtype})" * bool(dtype)
+        )
+    return None
 
 
 def _result_of_layer(subject: Subject, node: ast.AST) -> Seen | None:

@@ -39,9 +39,18 @@ def rewritten_throughout(tree: ast.Module, changes: dict[ast.AST, Replacement]) 
 
 def restore_names(subject: Subject) -> Iterator[Edit]:
     """A name that was numbered to avoid a clash loses the number once the clash is gone."""
-    taken = subject.scopes.names()
     for variable in subject.scopes.variables:
-        plain = fresh_name(re.sub(r"(?<=.)(_\d+)+$", "", variable.name), taken)
+        stem = re.sub(r"(?<=.)(_\d+)+$", "", variable.name)
+        plain = stem if stem == variable.name else fresh_name(stem, _clashing(subject.scopes, variable))
         if len(plain) < len(variable.name):
             renamed = rewritten_throughout(subject.tree, renamings(subject.scopes, variable, plain))
             yield edit(variable.name, {subject.tree: renamed})
+
+
+def _clashing(scopes: Scopes, variable: Variable) -> set[str]:
+    """The names that would hide this variable somewhere, and those that it would hide."""
+    inside = set(walk(variable.scope.node))
+    mentions = [(node.id, scopes.variable.get(node)) for node in inside if isinstance(node, ast.Name)]
+    from_outside = {name for name, meant in mentions if meant is None or meant.scope.node not in inside}
+    places = {variable.scope, *(scopes.scope_at[node] for node in (*variable.bindings, *variable.uses))}
+    return from_outside | {name for name in scopes.names() if any(scopes.lookup(name, place) for place in places)}

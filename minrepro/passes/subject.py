@@ -27,6 +27,7 @@ class Hints:
     trace: Trace
     stack: tuple[frozenset[Origin], ...] = ()
     required: frozenset[Origin] = frozenset()
+    mentioned: tuple[frozenset[Origin], ...] = ()
     silent: bool = False
     native: bool = False  # it crashes or hangs in a computation, which something must wait for
     thorough: bool = False  # the program is small, so unlikely edits are worth a run too
@@ -86,6 +87,14 @@ class Subject:
 
     def weight(self, node: ast.AST) -> int:
         """About how many statements stand behind a node."""
+        return self._behind(node).bit_count()
+
+    def is_behind(self, node: ast.AST, other: ast.AST) -> bool:
+        """Whether `node` is a part of `other`, or of the code that works it out."""
+        is_inside = other in (node, *self.scopes.ancestors(node))
+        return is_inside or bool(self._bit[self.scopes.piece_of[node]] & self._behind(other))
+
+    def _behind(self, node: ast.AST) -> int:
         behind = 0
         for part in walk(node):
             if part in self.scopes.pieces:
@@ -94,7 +103,11 @@ class Subject:
                 need = part.attr if isinstance(part, ast.Attribute) else self.scopes.variable.get(part)
                 for piece in self._providers.get(need or "", ()):
                     behind |= self._reach[piece]
-        return behind.bit_count()
+        return behind
+
+    @cached_property
+    def _bit(self) -> dict[Piece, int]:
+        return {piece: 1 << index for index, piece in enumerate(self.scopes.pieces.values())}
 
     @cached_property
     def _providers(self) -> Mapping[Need, list[Piece]]:
@@ -104,7 +117,7 @@ class Subject:
     def _reach(self) -> dict[Piece, int]:
         """For each statement, a bit for every statement that it leads to."""
         pieces = list(self.scopes.pieces.values())
-        reach = {piece: 1 << index for index, piece in enumerate(pieces)}
+        reach = dict(self._bit)
         leads = {piece: [p for need in set(needs_of(piece)) for p in self._providers.get(need, ())] for piece in pieces}
         for piece in pieces:
             if isinstance(piece.scope.node, Definition):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from minrepro.launch.edit import Edit
-from minrepro.launch.nodes import origin_of, walk
+from minrepro.launch.nodes import origin_of
 from minrepro.launch.trace import Seen
 from minrepro.passes.subject import Subject, edit
 from minrepro.passes.switch import as_switch
@@ -25,9 +25,7 @@ LONGEST_CONSTANT = 100  # characters; a longer value is data, not a setting
 LONGEST_KEYWORDS = 400
 _IMMUTABLE = ("int", "float", "bool", "str", "NoneType", "tuple", "PartitionSpec", "P")
 _CONTAINERS = ("list", "dict", "ListConfig")
-_COLLECTIONS = (*_CONTAINERS, "tuple", "DictConfig")
 _LIBRARY_NAME = re.compile(r"_M_\('(\w+)[\w.]*'\)[\w.]*|int|float|bool|str")
-_IN_USE = re.compile(r"generator|[fF]unction|iterator")  # whoever is handed one of these goes on to use it
 _NOT_FINITE = re.compile(r"\b(nan|inf)\b", re.IGNORECASE)
 _MAKES_AN_ARRAY = ("ones", "zeros", "key", "PRNGKey")
 
@@ -150,42 +148,3 @@ def unpack_values(subject: Subject) -> Iterator[Edit]:
         arrays = {name: it.last for name, it in seen.items() if it and it.has_array and not it.follows_control}
         if arrays and len(arrays) == len(seen):
             yield edit(node, {node: [assign(name, subject.namer.code(source)) for name, source in arrays.items()]})
-
-
-def replace_models_by_arrays(subject: Subject) -> Iterator[Edit]:
-    """To JAX, one array is as good a pytree as a whole model or an optimiser's state."""
-    for node in subject.nodes if "jax" in subject.module.text else ():
-        seen = subject.trace.seen(node) if isinstance(node, ast.Call) and node not in subject.failing_path else None
-        is_tree = seen and ((seen.type_name in ("dict", "list") and seen.has_array) or not seen.is_written_out)
-        if is_tree and assigned_name(subject.scopes.parent[node]) and seen and not _IN_USE.search(seen.type_name):
-            yield edit(node, {node: subject.namer.code("_M_('jax.numpy').ones(1)")})
-
-
-def forget_objects(subject: Subject) -> Iterator[Edit]:
-    """An object that nothing reads any more, such as a config whose values are frozen, becomes None."""
-    found: list[tuple[int, int, ast.AST]] = []
-    for node in subject.nodes:
-        parent = subject.scopes.parent.get(node)
-        is_handed_on = isinstance(parent, ast.Assign | ast.Return | ast.keyword | ast.Tuple | ast.Dict | ast.List) or (
-            isinstance(parent, ast.Call) and node is not parent.func
-        )
-        if (
-            is_handed_on
-            and is_load(node)
-            and node not in subject.failing_path
-            and not isinstance(node, ast.Constant | ast.Starred)
-        ):
-            seen = subject.trace.seen(node)
-            is_object = seen is None or not seen.is_written_out or seen.type_name in _COLLECTIONS
-            is_object = is_object and not (seen and _IN_USE.search(seen.type_name))
-            if (is_object or subject.hints.thorough) and not _goes_to_a_library(subject, parent):
-                found.append((-subject.weight(node), len(found), node))
-    for weight, _, node in sorted(found):
-        if weight or len(list(walk(node))) > 1:
-            yield edit(node, {node: ast.Constant(None)})
-
-
-def _goes_to_a_library(subject: Subject, parent: ast.AST | None) -> bool:
-    owner = subject.scopes.parent[parent] if isinstance(parent, ast.keyword) else parent
-    is_library = isinstance(owner, ast.Call) and subject.scopes.is_imported(root_of(owner.func))
-    return is_library and not subject.hints.thorough

@@ -64,7 +64,7 @@ class Settings:
         texts = (module.text for module in quick.modules.values() if self._swappable)
         words = {word for text in texts for word in re.findall(r"\w+", text)}
         self._sweep(drop_settings, lambda key: _is_key(key) and key.name.rpartition(".")[2] not in words, likely=True)
-        self._sweep(drop_settings, lambda key: _is_key(key) and _is_ordinary(key), patience=KEY_PATIENCE)
+        self._sweep(drop_settings, lambda key: _is_key(key) and _is_ordinary(key), True, KEY_PATIENCE)
         return quick
 
     def without_shortcuts(self) -> Launch:

@@ -88,6 +88,8 @@ def observe(
         )
     if launch.control:
         _check_control(oracle, launch, options)
+        if trial.run.timed_out:
+            _stop_waiting_when_idle(oracle, launch)
     cold = runner.cold()
     seconds = max(oracle.trial(it).run.seconds for it in (launch, *([control_of(launch)] if launch.control else [])))
     runner.conditions = replace(runner.conditions, compile_cache=signature.allows_compile_cache and not oracle.repeats)
@@ -149,6 +151,14 @@ def _choose_conditions(oracle: Oracle, launch: Launch, ledger: Ledger, known_fla
         "Either the failure is rare, or it needs something that the command does first: do that once yourself, "
         "and give minrepro the Python command."
     )
+
+
+def _stop_waiting_when_idle(oracle: Oracle, launch: Launch) -> None:
+    """Only if that tells the hang from its control: a healthy run may be idle too, while a device works."""
+    impatient = replace(oracle.runner.conditions, idle=policy.IDLE_SECONDS)
+    oracle.run_beside_control(launch, impatient)
+    if oracle.accept(launch, impatient):
+        oracle.runner.conditions = impatient
 
 
 def _passing_seeds(oracle: Oracle, launch: Launch, seeds: list[str]) -> list[str]:

@@ -48,7 +48,9 @@ class Reduction:
         self.search, self.seen, self.ledger, self.between_rounds = search, seen, ledger, between_rounds
         signature, run = seen.oracle.signature, seen.trial.run
         trace, required = Trace(search.best, run), signature.required() | kept
-        self.hints = Hints(trace, signature.stack(), required, silent=run.status == 0, native=run.status < 0)
+        self.hints = Hints(
+            trace, signature.stack(), required, signature.mentioned(), silent=run.status == 0, native=run.status < 0
+        )
         self.kept, self.may_grow = kept, True
         # Only a failure that ends the program says how many rounds of a loop are enough.
         self._pruning = [order.DROP_WHAT_NEVER_RAN, *[order.BOUND_LOOPS] * (run.status != 0 and not run.timed_out)]

@@ -2,7 +2,8 @@
 
 import math
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from minrepro.errors import MinreproError
@@ -33,6 +34,7 @@ from minrepro.search.scheduler import Search
 from minrepro.search.size import tokens_of
 
 SAVE_AT = 0.2  # of the size of the result on disk; each save costs a cold run
+SEARCH_PER_CHECK = 4  # the search goes on for so many times as long as the last cold check took
 SETTINGS_SHARE = 0.4  # of a budget, so that there is time left for a script
 EXPLAINING = 0.2  # of the time that the shrink took
 
@@ -58,6 +60,7 @@ class Stages:
         self.command_conditions = self.runner.conditions
         self.reduction: Reduction | None = None
         self.saving = Saving(self.verifier, self.save_draft)
+        self.next_save = 0.0  # seconds into the shrink
 
     def run(self) -> Result:
         self.save_draft()
@@ -97,7 +100,8 @@ class Stages:
     def verify_command(self, launch: Launch) -> bool:
         written = as_written(self.seen.launch, launch)
         has_held = launch is self.search.best or launch is self.quick_command
-        verdict, trial = self.oracle.judge(written, self.verifier.cold if has_held else self.runner.cold())
+        with self.checking():
+            verdict, trial = self.oracle.judge(written, self.verifier.cold if has_held else self.runner.cold())
         if verdict is Verdict.PASSES and has_held and self.turns_out_flaky(launch):
             verdict, trial = self.oracle.judge(written, self.verifier.cold)
         if verdict is Verdict.SAME:
@@ -149,8 +153,17 @@ class Stages:
     def between_rounds(self) -> None:
         tokens = tokens_of(self.search.best)
         self.cpu.try_again(self.search, tokens)
-        if tokens <= tokens_of(self.saving.saved.launch if self.saving.saved else self.command) * SAVE_AT:
-            self.check_cold(as_shared=False)
+        is_due = tokens <= tokens_of(self.saving.saved.launch if self.saving.saved else self.command) * SAVE_AT
+        if is_due and self.ledger.seconds >= self.next_save:
+            with self.checking():
+                self.check_cold(as_shared=False)
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """A cold check. The search may well end before another is worth its time."""
+        start = self.ledger.seconds
+        yield
+        self.next_save = self.ledger.seconds + (self.ledger.seconds - start) * SEARCH_PER_CHECK
 
     def check_cold(self, as_shared: bool = True) -> None:
         if not self.saving.save(self.search.best, as_shared=as_shared):

@@ -81,9 +81,8 @@ class Verifier:
         checked = finished if is_flaky else unseeded
         oracle.run_beside_control(checked, cold)
         if accepted := oracle.accept(checked, cold):
-            trial = oracle.judge(accepted.launch, cold)[1]
-            if not (is_flaky and as_shared):
-                return Verified(finished, trial, environment)
+            if accepted.trial and not (is_flaky and as_shared):
+                return Verified(finished, accepted.trial, environment)
         elif is_flaky or not as_shared or oracle.judge(checked, cold)[0] is not Verdict.PASSES:
             return None
         # Flaky, or it has just turned out to be.

@@ -36,6 +36,7 @@ def watch(
         {path for path, _ in focus} if only_the_stack else launch.modules,
         focus,
         contents=contents,
+        totals=oracle.signature.compares_numbers,
         crashes=not raised and (original.status != 0 or original.timed_out),
         operations=any(event["type"].endswith(("JaxRuntimeError", "XlaRuntimeError")) for event in raised),
     )

@@ -34,6 +34,7 @@ class Signature(ABC):
 
     #: Whether a hit in JAX's compile cache could not hide this failure.
     allows_compile_cache: bool = True
+    compares_numbers: bool = False  # the failure is a difference between what two runs print
     #: Whether `judge` runs the control, so that nobody else has to.
     runs_the_control: bool = False
 
@@ -65,6 +66,10 @@ class Signature(ABC):
 
     def stack(self) -> tuple[frozenset[Origin], ...]:
         """The user's frames at the moment of the failure, outermost first. The search cuts along them."""
+        return ()
+
+    def mentioned(self) -> tuple[frozenset[Origin], ...]:
+        """Other places of the user's that the failure names, in the order in which it does."""
         return ()
 
     def required(self) -> frozenset[Origin]:

@@ -21,6 +21,7 @@ _XLA_STATUS = re.compile(
     r"|NOT_FOUND|UNKNOWN|ABORTED|UNAVAILABLE|OUT_OF_RANGE|DEADLINE_EXCEEDED|DATA_LOSS|ALREADY_EXISTS): "
 )
 _XLA_SOURCE = re.compile(r'source_file="([^"]+)" source_line=(\d+)|"([^"]+\.py)":(\d+)')
+_FILE_AND_LINE = re.compile(r"(/[^\s:]+\.py):(\d+)")
 _LOOK_UPS = frozenset({"KeyError", "AttributeError", "NameError", "ImportError"})
 _BAD_CALL = re.compile(r"keyword argument|required (?:positional|keyword-only) argument|multiple values for")
 MIN_KEYWORD = 3  # letters; `a` or `x` in a message is no mention of a parameter
@@ -175,6 +176,11 @@ class ErrorSignature(Signature):
 
     def stack(self) -> Stack:
         return places.known(self._raised.stack)
+
+    def mentioned(self) -> Stack:
+        """JAX says where a tracer was made, which may be long before the call that trips over it."""
+        lines = [(path, int(line)) for path, line in _FILE_AND_LINE.findall(self._raised.text)]
+        return places.known(places.own_stack(self._raised.launch, lines))
 
     def required(self) -> frozenset[Origin]:
         return self._required

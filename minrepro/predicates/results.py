@@ -130,6 +130,7 @@ def _within(tolerance: Tolerance) -> str:
 
 class PrintedSignature(Signature):
     allows_compile_cache = False  # it may be the compiler that is not deterministic
+    compares_numbers = True
 
     def __init__(self, trial: Trial, kind: str, found: list[Difference], compare: Compare) -> None:
         self._launch = trial.launch

@@ -36,6 +36,7 @@ class TogetherSignature(Signature):
     def __init__(self, parts: Sequence[Signature]) -> None:
         self._parts = parts
         self.allows_compile_cache = all(part.allows_compile_cache for part in parts)
+        self.compares_numbers = any(part.compares_numbers for part in parts)
 
     def judge(self, trial: Trial) -> Verdict:
         verdicts = (part.judge(trial) for part in self._parts)

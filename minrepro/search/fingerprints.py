@@ -26,6 +26,8 @@ def of_job(job: Job) -> str:
     """Its limits are left out: they follow from timings, which differ from one sitting to the next."""
     files = {path: _of_content(content) for path, content in job.files.items()}
     fields = {**vars(job), "env": dict(job.env), "files": files, "timeout": None, "memory": None}
+    if job.idle is None:  # so that journals from before this field still match
+        del fields["idle"]
     return _digest(json.dumps(fields, sort_keys=True, default=dict).encode())
 
 

@@ -32,6 +32,7 @@ class Pin(NamedTuple):
 class Accepted(NamedTuple):
     launch: Launch
     seconds: float  # of its slowest run that ended, the control's too
+    trial: Trial | None = None  # one that showed the failure
 
 
 def pinned(launch: Launch, variable: str, value: str | None) -> Launch:
@@ -61,7 +62,8 @@ class Oracle:
         def run(candidate: Launch, probes: Probes) -> Run:
             key = _fingerprint(candidate, probes, fixed), repeat
             known = self._cache.get(key)
-            if known and not (known.timed_out and (fixed.timeout or float("inf")) > known.seconds + 1):
+            may_wait_longer = known and not fixed.idle and (fixed.timeout or float("inf")) > known.seconds + 1
+            if known and not (known.timed_out and may_wait_longer):
                 return known
             result = self.runner.run(candidate, probes, fixed)
             if len(result.stdout) + len(result.stderr) <= KEPT_OUTPUT:
@@ -133,7 +135,7 @@ class Oracle:
             if not self.signature.control_passes(control):
                 return None
             seconds = max(seconds, control.run.seconds)
-        return Accepted(launch, seconds)
+        return Accepted(launch, seconds, trial)
 
 
 def control_of(launch: Launch) -> Launch:

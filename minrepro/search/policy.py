@@ -8,6 +8,7 @@ GRACE_SECONDS = 3.0  # a run of a few milliseconds says nothing about the next
 NOISE = 1.5  # two runs of one program differ by less
 STUCK_AFTER = 1.5  # of a healthy run; a candidate that is merely slow has a slow control, and is refused for that
 STUCK_GRACE_SECONDS = 1.0
+IDLE_SECONDS = 0.3  # a deadlock uses no CPU, and work that goes on seldom pauses for so long
 MEMORY_GROWTH = 4
 MEMORY_GRACE = 2 << 30
 

@@ -30,6 +30,7 @@ class Conditions:
     compile_cache: bool = False
     on_cpu: bool = False
     devices: int | None = None
+    idle: float | None = None
 
 
 class Runner:
@@ -87,4 +88,4 @@ class Runner:
         return Trial(launch, self.run(launch, probes, fixed), lambda other, more: self.run(other, more, fixed))
 
     def cold(self) -> Conditions:
-        return replace(self.conditions, cold=True, compile_cache=False)
+        return replace(self.conditions, cold=True, compile_cache=False, idle=None)

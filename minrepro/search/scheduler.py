@@ -121,6 +121,8 @@ class _Sweep:
                 self.refusals += len(flight.keys) == 1
                 self.group_size = 1
                 self.split(flight.keys, flight.screens)
+                if self.step.likely and self.is_out_of_patience():
+                    self.waiting.clear()
                 continue
             self.refusals = 0
             if flight.screens or flight.base is not self.search.best:
@@ -149,6 +151,9 @@ class _Sweep:
             return self.next_group()
         return None
 
+    def is_out_of_patience(self) -> bool:
+        return self.step.patience is not None and self.refusals >= self.step.patience
+
     def settle(self) -> None:
         self.waiting.appendleft((self.winners, False))
         self.winners = []
@@ -160,7 +165,7 @@ class _Sweep:
         flying = [key for flight in self.flying for key in flight.keys]
         busy = {*flying, *self.winners}
         fresh = [edit for key, edit in self.open.items() if key not in busy]
-        if fresh and self.step.patience is not None and self.refusals >= self.step.patience:
+        if fresh and self.is_out_of_patience():
             self.search.is_unfinished = True
             return []
         if self.step.likely:

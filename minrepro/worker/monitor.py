@@ -20,6 +20,7 @@ KEPT_OUTPUT = 2 << 20  # at each end of a stream; holds the longest error that X
 MOST_PROCESSES = 256 + 8 * (os.cpu_count() or 1)  # loaders take a process for each core, on each of 8 ranks
 SHARE_OF_MEMORY = 0.9  # of what is available, for a job with no limit of its own
 STUCK_PATIENCE = 0.25  # seconds for a process to say where it stands
+IDLE_TICKS = 1  # waiting threads wake now and then
 _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -56,6 +57,7 @@ class Monitor:
         self._memory = job["memory"]
         self._leader: int | None = None
         self._events: str | None = None
+        self._busy: tuple[float, int] | None = None  # when it was last seen to work, and its CPU time then
         self.result: Message = {"peak_memory": 0}
 
     def watch(self) -> Message:
@@ -78,6 +80,8 @@ class Monitor:
                     self._caller.warn()
                 if limit := self._exceeded():
                     self._end(exceeded=limit)
+                elif self._job["idle"] and self._seconds_idle(now) >= self._job["idle"]:
+                    self._end(timed_out=True, seconds=now - start)
         self.result.setdefault("seconds", time.monotonic() - start)
         if self._events is None:
             self._end(exceeded="disk" if self.result["status"] and self._jail.is_full() else None)
@@ -127,6 +131,14 @@ class Monitor:
 
     def _processes(self) -> list[int]:
         return [] if self._leader is None else self._jail.processes(self._leader)
+
+    def _seconds_idle(self, now: float) -> float:
+        pids = self._processes()
+        ticks = processes.cpu_ticks(pids) if pids else None
+        if ticks is None or self._busy is None or abs(ticks - self._busy[1]) > IDLE_TICKS:
+            self._busy = None if ticks is None else (now, ticks)
+            return 0.0
+        return now - self._busy[0]
 
     def _exceeded(self) -> str | None:
         pids = self._processes()

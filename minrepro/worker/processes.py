@@ -60,6 +60,15 @@ def resident_bytes(pids: Iterable[int]) -> int:
     return total
 
 
+def cpu_ticks(pids: Iterable[int]) -> int | None:
+    """The CPU time that they have used, in hundredths of a second. None where the system does not say."""
+    total = 0
+    for pid in pids:
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/stat", "rb") as file:
+            total += sum(map(int, file.read().rpartition(b")")[2].split()[11:15]))
+    return total if HAS_PROC else None
+
+
 def proportional_bytes(pids: Iterable[int]) -> int:
     """Slower; a shared page is divided among its users."""
     return sum(_field(f"/proc/{pid}/smaps_rollup", b"Pss:") or resident_bytes([pid]) for pid in pids)

@@ -27,7 +27,10 @@ def first_cut(sandbox, text, env=None, failure=None, python=sys.executable, prel
     signature = predicate.lock(original)
     focus = [(path, node.lineno) for path, node in failing_places(launch, signature.stack())]
     trace = Trace(launch, runner.run(launch, {"values": trace_options(launch.modules, focus, **switches)}))
-    proposal = cuts(launch, Hints(trace, signature.stack(), signature.required(), silent=original.run.status == 0))
+    hints = Hints(
+        trace, signature.stack(), signature.required(), signature.mentioned(), silent=original.run.status == 0
+    )
+    proposal = cuts(launch, hints)
     for edit in proposal.edits:
         candidate = proposal.apply([edit])
         if candidate and signature.judge(runner.trial(candidate, predicate.probes())) is Verdict.SAME:
@@ -150,3 +153,27 @@ def test_each_round_of_a_torch_xla_history_is_a_graph(sandbox):
     python, preload = interpreter("MINREPRO_TEST_XLA_PYTHON"), ("torch", "torch_xla", "torch._dynamo")
     cut = first_cut(sandbox, text, {"PJRT_DEVICE": "CPU"}, FailureOptions(graphs=3), python, preload)
     assert cut.splitlines()[-2:] == ["    keys[at:at_2] = keys_2", "    torch_xla.sync()"] and "tanh" not in cut
+
+
+def test_a_function_that_the_message_names_is_called_twice(sandbox):
+    text = """
+        import functools
+        import jax
+        import jax.numpy as jnp
+        @functools.cache
+        def table():
+            return jnp.arange(2.0)
+        def embed(x):
+            return x * table()
+        @jax.jit
+        def train(x):
+            return jnp.tanh(embed(x))
+        @jax.jit
+        def predict(x):
+            return embed(x).argmax()
+        train(jnp.ones(2))
+        predict(jnp.ones(2))
+    """
+    cut = first_cut(sandbox, text)
+    assert cut.count("jax.jit(lambda x: ") == 2 and "@functools.cache" in cut
+    assert "tanh" not in cut and "argmax" not in cut

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from minrepro.passes import classes, fields, folding, inlining, parameters
+from minrepro.passes import classes, fields, folding, inlining, parameters, renaming
 from tests.passes.sweeping import code, output_of, swept
 
 
@@ -132,3 +132,31 @@ def test_trees_keep_the_branch_that_matters():
 def test_an_empty_branch_leaves_no_pass_behind():
     text = "scan = False\nif scan:\n    pass\nelse:\n    print(1)"
     assert swept(text, folding.fold_constants) == "scan = False\nif not scan:\n    print(1)\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("static_argnums=(1, 2), donate_argnums=0", "static_argnums=(0,)"),
+        ("static_argnums=2", "static_argnums=0"),
+        ("static_argnames=('solver', 'steps')", "static_argnames=('steps',)"),
+        ("in_axes=(0, 1, None)", "in_axes=(None,)"),
+    ],
+)
+def test_what_a_transform_says_of_the_parameters_follows_them(before, after):
+    text = f"def sample(model, solver, steps):\n    return steps\nprint(eval(sample, {before})(1, 2, 3))"
+    result = swept(text, parameters.drop_parameters, holds=lambda text: True)
+    assert result == f"def sample(steps):\n    return steps\nprint(eval(sample, {after})(3))\n"
+
+
+def test_a_numbered_name_loses_its_number_unless_it_would_be_hidden():
+    text = """
+        def scale(x):
+            return x * size_2
+        def pad(size):
+            return size + size_2
+        x_2, size_2, len_2 = 1, 2, len('a')
+        print(scale(x_2), pad(len_2))
+    """
+    result = swept(text, renaming.restore_names, holds=lambda text: True, grows=True)
+    assert "x, size_2, len_2 = " in result

@@ -1,6 +1,6 @@
 import pytest
 
-from minrepro.passes import deletion, folding, values
+from minrepro.passes import deletion, folding, objects, values
 from tests.passes.sweeping import code, output_of, swept
 
 
@@ -84,7 +84,7 @@ def test_a_model_that_only_holds_arrays_becomes_one(sandbox):
         model = Model()
         print(model is None, jax)
     """
-    result = swept(text, values.replace_models_by_arrays, sandbox=sandbox, holds=lambda text: True, grows=True)
+    result = swept(text, objects.replace_models_by_arrays, sandbox=sandbox, holds=lambda text: True, grows=True)
     assert "model = jnp.ones(1)" in result and "class" not in result
 
 
@@ -97,3 +97,16 @@ def test_the_parts_of_a_split_become_arrays_of_their_own(sandbox):
     """
     result = swept(text, values.unpack_values, sandbox=sandbox, grows=True)
     assert result == "import numpy as np\nq = np.ones(2)\nv = np.ones(2)\nprint(q + v)\n"
+
+
+def test_an_object_that_is_still_read_is_not_tried_as_none(sandbox):
+    text = """
+        class Box:
+            size = 1
+        def size_of(box, label):
+            return box.size + bool(label)
+        read, handed_on = Box(), object()
+        print(size_of(read, handed_on))
+    """
+    result = swept(text, objects.forget_objects, sandbox=sandbox, holds=lambda text: True, grows=True)
+    assert "Box()" in result and "object()" not in result

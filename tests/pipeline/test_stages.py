@@ -1,5 +1,6 @@
 """Whole shrinks of small programs without a framework, each for one path through the stages."""
 
+import json
 import subprocess
 import sys
 import textwrap
@@ -158,3 +159,36 @@ def test_a_size_stays_in_the_command_if_its_default_is_slow(tmp_path):
     command = [sys.executable, "main.py", "width=1", "depth=1", "fused=1"]
     report = minrepro.shrink(command, cwd=tmp_path, out=tmp_path / "out", only="settings", timeout=90)
     assert report["commands"]["minimal"].endswith("main.py width=1 fused=1")
+
+
+def test_wrong_numbers_are_cut_out_at_the_first_call_that_differs(tmp_path):
+    text = """
+        import os
+        import jax
+        import jax.numpy as jnp
+        def spread(x):
+            centred = x - x.mean()
+            return centred**2 if os.environ["KERNEL"] == "exact" else abs(centred)
+        data = jnp.cumsum(jnp.linspace(0.5, 9.5, 16))
+        history = [float(jnp.sqrt(jax.jit(spread)(data * scale)).mean()) for scale in (1.5, 2.5)]
+        print("loss", max(history) / len(history))
+    """
+    _, script = shrunk(tmp_path, text, {"KERNEL": "fast"}, differs_with="KERNEL=exact")
+    assert "KERNEL" in script and not any(word in script for word in ("cumsum", "sqrt", "history", "loss"))
+
+
+def test_a_deadlock_with_a_control_is_not_waited_for_each_time(tmp_path):
+    text = """
+        import os
+        import queue
+        batches = queue.Queue()
+        if os.environ["WORKERS"] == "0":
+            batches.put(sum(range(10)))
+        print(batches.get())
+    """
+    report, script = shrunk(tmp_path, text, {"WORKERS": "2"}, hang=3, passes_with="WORKERS=0")
+    assert "batches.get()" in script and "batches.put(" in script and "sum" not in script
+    journal = map(json.loads, (tmp_path / "out" / ".minrepro" / "journal.jsonl").read_text().splitlines())
+    runs = [line["run"] for line in journal if line.get("kind") == "run"]
+    waits = [run["seconds"] for run in runs if run.get("timed_out")]
+    assert report["stopped"] == "finished" and min(waits) < 1 and max(waits) >= 3

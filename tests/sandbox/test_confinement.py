@@ -261,3 +261,10 @@ def test_nothing_outlives_a_killed_owner(tmp_path, confinement):
     with killed_owner("local", tmp_path, TMPDIR=str(tmp_path / "tmp"), MINREPRO_CONFINEMENT=confinement):
         assert list((tmp_path / "tmp").iterdir())
     eventually(lambda: not list((tmp_path / "tmp").iterdir()))
+
+
+def test_a_job_that_uses_no_cpu_is_out_of_time_early(sandbox, tmp_path):
+    waiting = sandbox.run(script(tmp_path, "import threading\nthreading.Event().wait()", timeout=120, idle=0.3))
+    assert waiting.timed_out and waiting.seconds < 60
+    working = "import time\nwhile time.process_time() < 1:\n    pass"
+    assert sandbox.run(script(tmp_path, working, timeout=120, idle=0.3)).status == 0

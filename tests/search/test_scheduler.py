@@ -100,3 +100,9 @@ def test_a_pass_without_luck_is_left_and_taken_up_where_it_was():
     assert (gate.runs, search.is_unfinished) == (4, True)
     search.sweep(Step("drop", drop_arguments, admits=lambda new, old: True))
     assert gate.runs == 20
+
+
+def test_halving_ends_with_the_patience_where_nothing_holds():
+    gate = Needles(*map(str, range(256)))
+    assert len(searched(gate, 256, likely=True, patience=8).best.args) == 256
+    assert gate.runs < 60

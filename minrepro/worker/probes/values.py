@@ -2,7 +2,7 @@
 
 Options: `paths`, the files to watch; `contents`, to record what arrays hold;
 `focus`, the [path, line] of statements whose ambient state is wanted; `crashes`, to write everything at once;
-`operations`, to note each call into JAX.
+`operations`, to note each call into JAX; `totals`, to add up the arrays that each call returns.
 """
 
 import ast
@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import hooks
-from ..tracing import instrument
+from ..tracing import arrays, instrument
 from ..tracing.ambient import Ambient
 from ..tracing.boundary import Boundary
 from ..tracing.describe import SCALARS, Describer
@@ -41,6 +41,7 @@ class _Recorder:
         self.describer = Describer()
         self.contents_left = CONTENTS_BYTES if options.get("contents") else 0
         self.ambient = Ambient()
+        self.totals: list[tuple[int, int, float]] | None = [] if options.get("totals") else None
         self.sites: list[_Site] = []
         self.unwritten: set[int] = set()
         self.busy = threading.local()
@@ -68,6 +69,8 @@ class _Recorder:
     def made(self, index: int, value: Any) -> Any:
         if self.sites[index].count < DESCRIBED:
             self.describer.note_maker(value, index)
+            if self.totals is not None and (total := arrays.total(value)) is not None:
+                self.totals.append((index, self.sites[index].count, total))
         return self.value(index, value)
 
     def value(self, index: int, value: Any) -> Any:
@@ -112,6 +115,8 @@ class _Recorder:
     def finish(self) -> None:
         self.unwritten.update(index for index, site in enumerate(self.sites) if site.count > DESCRIBED)
         self.write()
+        if self.totals:
+            hooks.emit("totals", rows=self.totals)
 
 
 def install(options: Mapping[str, Any]) -> None:

@@ -11,6 +11,7 @@ from .names import module
 JAX, JNP, NP, TORCH = (module(name) for name in ("jax", "jax.numpy", "numpy", "torch"))
 LITERAL_ELEMENTS = 256  # more than this is stored as a file
 STORED_ELEMENTS = 1 << 18  # a megabyte of float32: nobody attaches more to an issue
+SUMMED_ELEMENTS = 1 << 24  # fetching more from a device takes longer than the step that made it
 
 
 def is_array(value: Any) -> bool:
@@ -23,6 +24,22 @@ def is_tracer(value: Any) -> bool:
     core = sys.modules.get("jax._src.core")
     is_torchax = type(value).__module__.startswith("torchax.")  # its tensors wrap JAX's arrays
     return core is not None and isinstance(vars(value).get("_elem") if is_torchax else value, core.Tracer)
+
+
+def total(value: Any) -> float | None:
+    """The sum of the magnitudes of the floats in a pytree of JAX's or NumPy's arrays, to compare two runs by."""
+    jax, numpy = sys.modules.get("jax"), sys.modules.get("numpy")
+    if jax is None or numpy is None:
+        return None
+    try:
+        leaves = [leaf for leaf in jax.tree_util.tree_leaves(value) if isinstance(leaf, jax.Array | numpy.ndarray)]
+        floats = [leaf for leaf in leaves if jax.dtypes.issubdtype(leaf.dtype, numpy.floating)]
+        if not floats or any(map(is_tracer, floats)) or sum(leaf.size for leaf in floats) > SUMMED_ELEMENTS:
+            return None
+        found = sum(float(numpy.abs(numpy.asarray(leaf, "float64")).sum()) for leaf in floats)
+    except Exception:  # deleted, on another host, or not yet a whole pytree
+        return None
+    return found if math.isfinite(found) else -1.0
 
 
 def array(value: Any, with_contents: bool) -> str:
