@@ -130,6 +130,9 @@ class Trace:
         other = self._control.times_run(statement) if self._control else None
         return other if own is None else max(own, other or 0)
 
+    def is_avoided_by_control(self, statement: ast.AST) -> bool:
+        return bool(self.launch.control and self._control and not self._control.times_run(statement))
+
     def ambient(self, statement: ast.AST) -> Event:
         return self._ambient.get(id_of(statement), {})
 

@@ -69,6 +69,25 @@ def unbox_fields(subject: Subject) -> Iterator[Edit]:
             yield edit(name, {subject.tree: rewritten_throughout(subject.tree, dict(changes))})
 
 
+def unbox_records(subject: Subject) -> Iterator[Edit]:
+    """A class of one field, and nothing else, becomes that field."""
+    for node in subject.statements:
+        match node:
+            case ast.ClassDef(body=[ast.AnnAssign(ast.Name(name))]):
+                uses = subject.scopes.variable[node].uses
+            case _:
+                continue
+
+        def unboxed(part: ast.AST, name: str = name, uses: list[ast.Name] = uses) -> ast.expr | None:
+            inner = part.value if isinstance(part, ast.Attribute) and part.attr == name and is_load(part) else None
+            if isinstance(part, ast.Call) and part.func in uses:
+                inner = next(iter([*part.args, *(keyword.value for keyword in part.keywords)]), None)
+            return inner and transform(inner, unboxed)
+
+        changes = {part: new for part in subject.nodes if (new := unboxed(part))}
+        yield edit(node, {subject.tree: rewritten_throughout(subject.tree, dict(changes))} if changes else {})
+
+
 def prune_trees(subject: Subject) -> Iterator[Edit]:
     """Parameters, gradients and an optimiser's state become one leaf each, or else lose all branches but one."""
     read = {string_of(node.slice) for node in subject.nodes if isinstance(node, ast.Subscript)}

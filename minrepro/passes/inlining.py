@@ -35,22 +35,25 @@ def inline_variables(subject: Subject) -> Iterator[Edit]:
             continue
         assert isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value
         value, variable = statement.value, scopes.variable[target]
-        uses = variable.uses if len(variable.bindings) == 1 else _use_before_next_binding(scopes, statement, variable)
+        uses = variable.uses if len(variable.bindings) == 1 else _uses_before_next_binding(scopes, statement, variable)
         if not uses or not all(_means_the_same(scopes, value, use) for use in uses):
             continue
         if is_atom(value) or (len(uses) == 1 and _reads_well(scopes, value, uses[0])):
             yield edit(statement, {statement: (), **dict.fromkeys(uses, value)})
 
 
-def _use_before_next_binding(scopes: Scopes, statement: ast.stmt, variable: Variable) -> list[ast.Name]:
-    """For `x = f(); x = g(x)`, the one use that the first value has."""
+def _uses_before_next_binding(scopes: Scopes, statement: ast.stmt, variable: Variable) -> list[ast.Name]:
+    """For `x = f(); x = g(x)`, the uses that the first value has."""
     block = next(b for b in vars(scopes.parent[statement]).values() if isinstance(b, list) and statement in b)
+    uses: list[ast.Name] = []
     for later in block[block.index(statement) + 1 :]:
         inside = set(walk(later))
-        if uses := [use for use in variable.uses if use in inside]:
-            is_last = isinstance(later, ast.Return) or assigned_name(later) in variable.bindings or later is block[-1]
-            return uses if is_last and not isinstance(later, ast.AugAssign) else []
-    return []
+        uses += [use for use in variable.uses if use in inside]
+        if isinstance(later, ast.Return) or assigned_name(later) in variable.bindings:
+            break
+        if not inside.isdisjoint(variable.bindings):
+            return uses if later is block[-1] and not isinstance(later, ast.AugAssign) else []
+    return uses
 
 
 def _means_the_same(scopes: Scopes, code: ast.AST, place: ast.AST) -> bool:

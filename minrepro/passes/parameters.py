@@ -146,7 +146,9 @@ def drop_tuple_items(subject: Subject) -> Iterator[Edit]:
             if isinstance(parent, ast.For) and called_name(parent.iter) in ("zip", "enumerate"):
                 yield from _unzipped(parent, target, index)
                 continue
-            groups = [packed + [node for node in alike if not is_load(node)], packed, *([node] for node in packed)]
+            empty = [node for node in packed if is_literal(node.elts[index])]
+            unpacked = [node for node in alike if not is_load(node)]
+            groups = [packed + unpacked, packed, empty, *([node] for node in packed)]
             for group in dict.fromkeys(tuple(group) for group in groups if group):
                 members = (target, *group)
                 outermost = [node for node in members if not any(a in members for a in subject.scopes.ancestors(node))]
@@ -158,6 +160,17 @@ def drop_tuple_items(subject: Subject) -> Iterator[Edit]:
                 yield edit((target, "picked"), {parent: changed(parent, targets=used, value=picked)})
             if used and isinstance(parent.value, ast.Call) and parent.value.args:  # each is like what was split
                 yield edit((target, "whole"), {parent: changed(parent, targets=used, value=parent.value.args[0])})
+
+
+def return_one_item(subject: Subject) -> Iterator[Edit]:
+    """Where only `f(x)[1]` is used, `f` returns just that."""
+    returned = [s.value for s in subject.statements if isinstance(s, ast.Return) and isinstance(s.value, ast.Tuple)]
+    for node in subject.nodes:
+        match node:
+            case ast.Subscript(ast.Call() as called, ast.Constant(int(index)), ast.Load()):
+                for items in (items for items in returned if index < len(items.elts)):
+                    if items not in subject.scopes.ancestors(node):
+                        yield edit((node, items), {node: called, items: items.elts[index]})
 
 
 def _is_shape(subject: Subject, node: ast.Tuple) -> bool:

@@ -35,6 +35,16 @@ def as_switch(subject: Subject, seen: Seen) -> ast.expr | None:
     return ast.IfExp(load(control.name), expression(when_on), expression(when_off))
 
 
+def failing_variant_test(entry: Subject, reader: Subject) -> ast.expr | None:
+    """A condition that the control makes false, in terms of the setting as `reader` reads it, if it does."""
+    if not isinstance(entry.switch, ast.Assign) or entry.launch.control is None:
+        return None
+    for seen in filter(None, map(reader.trace.seen, reader.nodes)):
+        if setting := as_switch(entry, seen):
+            return ast.Compare(setting, [ast.Eq()], [expression(seen.last)])
+    return expression(f"{entry.launch.control.name} == {ast.unparse(entry.switch.value)}")
+
+
 def with_switch_as_value(launch: Launch) -> Launch | None:
     """`KERNEL = "flash"` in place of `SET_KERNEL = False`, once that only chooses between two literals."""
     entry, control = launch.entry, launch.control

@@ -160,3 +160,33 @@ def test_a_numbered_name_loses_its_number_unless_it_would_be_hidden():
     """
     result = swept(text, renaming.restore_names, holds=lambda text: True, grows=True)
     assert "x, size_2, len_2 = " in result
+
+
+def test_a_first_value_is_put_where_it_is_used_before_the_next():
+    text = "a = 1\nb = a\nstart = (b, b)\nb = sum(start)\nprint(a, b)"
+    assert "b = a" not in swept(text, inlining.inline_variables)
+
+
+def test_a_function_returns_only_the_item_that_is_taken():
+    text = "def step(x):\n    return (None, x + 1)\nprint(step(1)[1])"
+    assert swept(text, parameters.return_one_item) == "def step(x):\n    return x + 1\nprint(step(1))\n"
+
+
+def test_a_record_of_one_field_becomes_its_value():
+    text = """
+        from typing import NamedTuple
+        class Moments(NamedTuple):
+            total: int
+        print(Moments(Moments(total=2).total + 1).total)
+    """
+    assert swept(text, fields.unbox_records) == "print(2 + 1)\n"
+
+
+def test_an_empty_item_goes_from_the_tuples_that_hold_it():
+    text = """
+        def act(carry):
+            x, y, unused = carry
+            return (x + y, y, None)
+        print(act(act((0, 0, None)))[0], (1, 2, len('abc'))[2])
+    """
+    assert "None" not in swept(text, parameters.drop_tuple_items)

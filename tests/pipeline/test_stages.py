@@ -10,14 +10,15 @@ import pytest
 
 import minrepro
 from minrepro.pipeline import shrink as pipeline
+from tests.predicates.conftest import interpreter
 
 pytestmark = pytest.mark.slow
 
 
-def shrunk(folder, text, env=None, jobs=2, **options):
+def shrunk(folder, text, env=None, jobs=2, python=sys.executable, **options):
     (folder / "main.py").write_text(textwrap.dedent(text))
     words = [f"{name}={value}" for name, value in (env or {}).items()]
-    report = minrepro.shrink([*words, sys.executable, "main.py"], cwd=folder, out=folder / "out", jobs=jobs, **options)
+    report = minrepro.shrink([*words, python, "main.py"], cwd=folder, out=folder / "out", jobs=jobs, **options)
     return report, (folder / "out" / "repro.py").read_text()
 
 
@@ -192,3 +193,28 @@ def test_a_deadlock_with_a_control_is_not_waited_for_each_time(tmp_path):
     runs = [line["run"] for line in journal if line.get("kind") == "run"]
     waits = [run["seconds"] for run in runs if run.get("timed_out")]
     assert report["stopped"] == "finished" and min(waits) < 1 and max(waits) >= 3
+
+
+def test_a_history_that_the_control_avoids_is_cut_out_under_the_switch(tmp_path):
+    text = """
+        import argparse
+        import torch
+        import torch_xla
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--scaling", default="tracked")
+        scaling = parser.parse_args().scaling
+        weights = torch.ones(2, device=torch_xla.device())
+        class Tracker:
+            peaks = torch.ones(1, device=torch_xla.device())
+            def scale_for(self, peak):
+                kept = self.peaks[1:] if len(self.peaks) == 64 else self.peaks
+                self.peaks = torch.cat([kept, peak])
+                return self.peaks.max()
+        tracker = Tracker()
+        for step in range(6):
+            weights = weights.tanh() / (tracker.scale_for(weights[:1]) if scaling == "tracked" else 2)
+            torch_xla.sync()
+    """
+    python = interpreter("MINREPRO_TEST_XLA_PYTHON")
+    _, script = shrunk(tmp_path, text, {"PJRT_DEVICE": "CPU"}, python=python, graphs=4, passes_with="--scaling=fixed")
+    assert 'if SCALING == "tracked":' in script and "kept = torch.cat([kept, " in script
