@@ -6,6 +6,7 @@ traces name it by. A copy keeps both, so they survive every edit, however far th
 
 import ast
 import itertools
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -138,3 +139,13 @@ def parse(text: str) -> ast.Module:
     with _parsing, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the user's invalid escape sequences are not ours to report
         return ast.parse(text)
+
+
+def top_package(statement: ast.Import | ast.ImportFrom) -> str:
+    name = statement.module or "" if isinstance(statement, ast.ImportFrom) else statement.names[0].name
+    return name.partition(".")[0]
+
+
+def is_standard(statement: ast.stmt) -> bool:
+    """Whether it is an import from the standard library."""
+    return isinstance(statement, ast.Import | ast.ImportFrom) and top_package(statement) in sys.stdlib_module_names

@@ -160,7 +160,7 @@ class Trace:
 
     def _totals(self) -> dict[tuple[tuple[str, Place], int], float]:
         rows = (row for event in self._run.of_kind("totals") for row in event["rows"])
-        return {(self._sites[index], turn): total for index, turn, total in rows}
+        return {(self._sites[index], turn): total for index, turn, total in rows if index in self._sites}
 
     def boundary_calls(self) -> list[BoundaryCall]:
         calls = []

@@ -3,10 +3,9 @@
 import ast
 import base64
 import hashlib
-import sys
 from collections.abc import Collection, Iterable, Sequence
 
-from minrepro.launch.nodes import expression, rewrite, statements, transform
+from minrepro.launch.nodes import expression, is_standard, rewrite, statements, top_package, transform
 from minrepro.passes.scopes import Scopes
 from minrepro.passes.syntax import (
     Definition,
@@ -99,15 +98,6 @@ class Namer:
 def _text_argument(node: ast.AST) -> str:
     assert isinstance(node, ast.Call)
     return string_of(node.args[0]) or ""
-
-
-def top_package(statement: ast.Import | ast.ImportFrom) -> str:
-    name = statement.module or "" if isinstance(statement, ast.ImportFrom) else statement.names[0].name
-    return name.partition(".")[0]
-
-
-def is_standard(statement: ast.stmt) -> bool:
-    return isinstance(statement, Import) and top_package(statement) in sys.stdlib_module_names
 
 
 def prologue_length(body: Sequence[ast.stmt]) -> int:

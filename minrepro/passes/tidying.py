@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from minrepro.launch.edit import Edit
-from minrepro.launch.nodes import changed, expression
-from minrepro.passes.imports import is_standard, prologue_length
+from minrepro.launch.nodes import changed, expression, is_standard
+from minrepro.passes.imports import prologue_length
 from minrepro.passes.subject import Subject, edit
 from minrepro.passes.syntax import Import, load, positional_parameters, substituted
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from minrepro.launch.launch import Launch
 from minrepro.launch.settings import Setting, read_settings, with_settings
-from minrepro.passes.settings import sets_size
+from minrepro.passes.settings import sets_length, sets_size
 from minrepro.pipeline import hlo
 from minrepro.pipeline.variants import Number, Removal, numbers, removals
 from minrepro.predicates.base import Signature, Trial, Verdict
@@ -45,7 +45,8 @@ def explain(
         script = None
     remaining = {setting.id for setting in read_settings(minimal or command)}
     settings = [setting for setting in read_settings(command) if setting.id in remaining]
-    typed = [setting for setting in settings if setting.path is None]
+    # Without its number of steps a run trains on until our time is up. That number is only bisected.
+    typed = [setting for setting in settings if setting.path is None and not sets_length(setting)]
     choices, sizes = ([it for it in typed if sets_size(it) is is_size] for is_size in (False, True))
     keys = _telling_first([setting for setting in settings if setting.path is not None], command, script)
     complete = False

@@ -1,9 +1,8 @@
 """Adding the line or two with which a script shows its own failure."""
 
 import ast
-import sys
 
-from minrepro.launch.nodes import changed, statements, walk
+from minrepro.launch.nodes import changed, is_standard, statements, walk
 
 
 def names_in(tree: ast.AST) -> set[str]:
@@ -26,17 +25,13 @@ def with_lines(tree: ast.Module, *, imports: str = "", first: str = "", last: st
 
 def _place_for(new: ast.stmt, head: list[ast.stmt]) -> int:
     """A standard module goes among the first imports, in order, and any other after the last."""
-    if not _is_standard(new):
+    if not is_standard(new):
         return len(head)
     later = (
         index
         for index, old in enumerate(head)
         if isinstance(old, ast.Import | ast.ImportFrom)
         and getattr(old, "module", "") != "__future__"
-        and (not _is_standard(old) or ast.unparse(old) > ast.unparse(new))
+        and (not is_standard(old) or ast.unparse(old) > ast.unparse(new))
     )
     return next(later, len(head))
-
-
-def _is_standard(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Import) and statement.names[0].name in sys.stdlib_module_names

@@ -62,6 +62,9 @@ class TogetherSignature(Signature):
     def stack(self) -> Stack:
         return next(filter(None, (part.stack() for part in self._parts)), ())
 
+    def mentioned(self) -> Stack:
+        return tuple(place for part in self._parts for place in part.mentioned())
+
     def required(self) -> frozenset[Origin]:
         return frozenset().union(*(part.required() for part in self._parts))
 

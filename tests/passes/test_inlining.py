@@ -187,6 +187,6 @@ def test_an_empty_item_goes_from_the_tuples_that_hold_it():
         def act(carry):
             x, y, unused = carry
             return (x + y, y, None)
-        print(act(act((0, 0, None)))[0], (1, 2, len('abc'))[2])
+        print(act(act((1, 2, None)))[0], (1, 2, len('abc'))[2])
     """
     assert "None" not in swept(text, parameters.drop_tuple_items)

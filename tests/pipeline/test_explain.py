@@ -153,3 +153,9 @@ def test_a_line_that_only_shows_the_failure_is_not_an_experiment():
         return [(Verdict.SAME, Trial(it, Run(1), None)) for it in launches]
 
     assert explain(bare, bare, shown, Stated("x"), try_all, lambda: 60, before_showing=bare).ruled_out == ("a=1",)
+
+
+def test_no_experiment_trains_without_an_end():
+    command, tried = launch_of("", args=("data=d", "fused=1", "steps=40")), []
+    explained(command, command, None, lambda launch: tried.append(launch.args) or by_arguments(launch))
+    assert tried and all(any(word.startswith("steps=") for word in args) for args in tried)

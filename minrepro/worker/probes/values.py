@@ -69,9 +69,19 @@ class _Recorder:
     def made(self, index: int, value: Any) -> Any:
         if self.sites[index].count < DESCRIBED:
             self.describer.note_maker(value, index)
-            if self.totals is not None and (total := arrays.total(value)) is not None:
-                self.totals.append((index, self.sites[index].count, total))
+            self.add_up(index, value)
         return self.value(index, value)
+
+    def add_up(self, index: int, value: Any) -> None:
+        if self.totals is None or getattr(self.busy, "describing", False):
+            return
+        self.busy.describing = True  # flattening a pytree may run the user's code
+        try:
+            total = arrays.total(value)
+        finally:
+            self.busy.describing = False
+        if total is not None:
+            self.totals.append((index, self.sites[index].count, total))
 
     def value(self, index: int, value: Any) -> Any:
         site = self.sites[index]
