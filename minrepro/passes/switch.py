@@ -9,7 +9,7 @@ from minrepro.launch.nodes import changed, expression
 from minrepro.launch.trace import Seen
 from minrepro.passes.scopes import Scopes
 from minrepro.passes.subject import Subject
-from minrepro.passes.syntax import assign, assigned_name, is_literal, load, sets_environment, substituted
+from minrepro.passes.syntax import assign, assigned_name, is_literal, last_name, load, sets_environment, substituted
 
 _PLAIN = ("int", "float", "bool", "str", "NoneType")
 
@@ -39,10 +39,13 @@ def failing_variant_test(entry: Subject, reader: Subject) -> ast.expr | None:
     """A condition that the control makes false, in terms of the setting as `reader` reads it, if it does."""
     if not isinstance(entry.switch, ast.Assign) or entry.launch.control is None:
         return None
-    for seen in filter(None, map(reader.trace.seen, reader.nodes)):
-        if setting := as_switch(entry, seen):
-            return ast.Compare(setting, [ast.Eq()], [expression(seen.last)])
-    return expression(f"{entry.launch.control.name} == {ast.unparse(entry.switch.value)}")
+    name, failing = entry.launch.control.name, ast.unparse(entry.switch.value)
+    for node in reader.nodes:
+        if (seen := reader.trace.seen(node)) and seen.type_name != "bool":
+            is_frozen = isinstance(node, ast.IfExp) and last_name(node.test) == name and seen.type_name in _PLAIN
+            if setting := expression(ast.unparse(node)) if is_frozen else as_switch(entry, seen):
+                return ast.Compare(setting, [ast.Eq()], [expression(seen.last)])
+    return expression({"True": name, "False": f"not {name}"}.get(failing, f"{name} == {failing}"))
 
 
 def with_switch_as_value(launch: Launch) -> Launch | None:
