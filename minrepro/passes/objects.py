@@ -66,7 +66,7 @@ def _still_read(subject: Subject) -> Callable[[ast.AST], bool]:
     def is_read(node: ast.AST) -> bool:
         seen = subject.trace.seen(node)
         others = readers.get(seen.last, ()) if seen else ()
-        return _is_unpacked(subject, node) or not all(subject.is_behind(other, node) for other in others)
+        return _is_unpacked(subject, node) or not subject.are_behind(others, node)
 
     return is_read
 

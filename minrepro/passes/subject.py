@@ -89,10 +89,11 @@ class Subject:
         """About how many statements stand behind a node."""
         return self._behind(node).bit_count()
 
-    def is_behind(self, node: ast.AST, other: ast.AST) -> bool:
-        """Whether `node` is a part of `other`, or of the code that works it out."""
-        is_inside = other in (node, *self.scopes.ancestors(node))
-        return is_inside or bool(self._bit[self.scopes.piece_of[node]] & self._behind(other))
+    def are_behind(self, nodes: Sequence[ast.AST], other: ast.AST) -> bool:
+        """Whether each of the nodes is a part of `other`, or of the code that works it out."""
+        outside = [node for node in nodes if other not in (node, *self.scopes.ancestors(node))]
+        behind = self._behind(other) if outside else 0
+        return all(self._bit[self.scopes.piece_of[node]] & behind for node in outside)
 
     def _behind(self, node: ast.AST) -> int:
         behind = 0
